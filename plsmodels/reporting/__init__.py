@@ -1,0 +1,1 @@
+"""Presentation of tables. Nothing here knows a model."""
