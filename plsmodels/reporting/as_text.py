@@ -11,6 +11,8 @@ WIDTH = 79
 GAP = "  "
 # Two levels of row labels and one column of values still fit at this length.
 SHORTEST_LABEL = 24
+# The share of a cell's padding that goes before its text.
+LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
 
 
 def render(page: Page) -> str:
@@ -94,15 +96,14 @@ def _fits(columns: list[Column]) -> bool:
 def _part(columns: list[Column], marks: list[str]) -> list[str]:
     runs = groups(columns)
     widths = [each for run in runs for each in _run_widths(run)]
-    right = [column.is_numeric for column in columns]
+    sides = [RIGHT if column.is_numeric else LEFT for column in columns]
     printed = []
     if any(column.group for column in columns):
         spans = [_span(_run_widths(run)) for run in runs]
-        ends = [run[-1].is_numeric for run in runs]
-        printed += _row([run[0].group for run in runs], spans, ends)
-    printed += _row([column.header for column in columns], widths, right)
+        printed += _row([run[0].group for run in runs], spans, [CENTRE] * len(runs))
+    printed += _row([column.header for column in columns], widths, sides)
     for i, mark in enumerate(marks):
-        printed += _row([column.cells[i] for column in columns], widths, right)
+        printed += _row([column.cells[i] for column in columns], widths, sides)
         if not mark:
             continue
         first, *rest = wrap("<- " + mark, WIDTH - len(GAP))
@@ -113,17 +114,18 @@ def _part(columns: list[Column], marks: list[str]) -> list[str]:
     return printed
 
 
-def _row(cells: list[str], widths: list[int], right: list[bool]) -> list[str]:
+def _row(cells: list[str], widths: list[int], sides: list[float]) -> list[str]:
     """One table row, which takes several lines if a cell does."""
     stacks = [cell.split("\n") for cell in cells]
     height = max(map(len, stacks))
     padded = [
-        [_pad(line, size, to_right) for line in stack + [""] * (height - len(stack))]
-        for stack, size, to_right in zip(stacks, widths, right)
+        [_pad(line, size, side) for line in stack + [""] * (height - len(stack))]
+        for stack, size, side in zip(stacks, widths, sides)
     ]
     return [GAP.join(line) for line in zip(*padded)]
 
 
-def _pad(line: str, size: int, to_right: bool) -> str:
-    padding = " " * (size - width(line))
-    return padding + line if to_right else line + padding
+def _pad(line: str, size: int, side: float) -> str:
+    room = size - width(line)
+    before = int(room * side)
+    return " " * before + line + " " * (room - before)

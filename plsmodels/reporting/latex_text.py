@@ -16,8 +16,8 @@ _SIGNS = {
     # Bare, these would be read as arguments of the preceding \\ or rule.
     **{char: "{" + char + "}" for char in "[]*"},
     **_commands(
-        "\\~^<>|`",
-        "backslash asciitilde asciicircum less greater bar asciigrave",
+        "\\^<>|`",
+        "backslash asciicircum less greater bar asciigrave",
         r"\text%s{}",
     ),
     **_commands(
@@ -42,6 +42,7 @@ _SIGNS = {
     ),
     # TeX has no commands for the Greek letters that look like Latin ones.
     **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo")),
+    "~": r"$\sim$",
     '"': r"\texttt{\char34}",
     "\N{MINUS SIGN}": "$-$",
     "\N{FRACTION SLASH}": "/",
