@@ -1,0 +1,138 @@
+"""Numeric columns left where they lie, until they are scanned, viewed or copied."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .sources import Matrix, Source, read_only, spans
+
+
+@dataclass
+class Gaps:
+    """Where a block is not finite, among the rows asked about."""
+
+    per_row: np.ndarray
+    per_column: np.ndarray
+    infinite: np.ndarray  # per row: a column that is infinite there, or -1
+
+
+class Block:
+    """Columns drawn from one or more sources. `rows` is always ascending positions."""
+
+    def __init__(self, parts: list[tuple[Source, np.ndarray, np.ndarray]]) -> None:
+        self.parts = parts  # a source, columns of it, and their places in the block
+        self.height = parts[0][0].height
+        self.width = sum(len(columns) for _, columns, _ in parts)
+        self.sparse = any(source.sparse for source, _, _ in parts)
+
+    def _chunks(self) -> Iterator[tuple[np.ndarray, Any]]:
+        for source, columns, places in self.parts:
+            for where, values in source.chunks(columns):
+                yield places[where], values
+
+    def gaps(self, rows: np.ndarray) -> Gaps | None:
+        """One pass of row sums, and a closer look only at rows that fail it."""
+        gaps = None
+        for places, values in self._chunks():
+            if values.dtype.kind != "f":
+                continue
+            with np.errstate(all="ignore"):
+                if len(places) == 1 and isinstance(values, np.ndarray):
+                    finite = np.isfinite(values[:, 0])
+                else:
+                    finite = np.isfinite(values @ np.ones(len(places), values.dtype))
+            if finite.all():
+                continue
+            suspects = np.flatnonzero(~finite[rows])
+            gaps = gaps or Gaps(
+                np.zeros(len(rows), int),
+                np.zeros(self.width, int),
+                np.full(len(rows), -1),
+            )
+            for span in spans(len(suspects), len(places)):
+                at = suspects[span]
+                cells = _dense(values[rows[at]])
+                missing, infinite = np.isnan(cells), np.isinf(cells)
+                gaps.per_row[at] += missing.sum(axis=1)
+                gaps.per_column[places] += missing.sum(axis=0)
+                hit = infinite.any(axis=1)
+                gaps.infinite[at[hit]] = places[infinite[hit].argmax(axis=1)]
+        return gaps
+
+    def view(self, rows: np.ndarray) -> np.ndarray | None:
+        """The rows as a read-only float64 view that BLAS can use, if there is one."""
+        places, values = next(self._chunks())
+        if (
+            len(places) == self.width
+            and len(rows) > 0
+            and rows[-1] - rows[0] == len(rows) - 1
+            and isinstance(values, np.ndarray)
+            and values.dtype == np.float64
+            and min(values.strides) == values.itemsize
+        ):
+            return read_only(values[rows[0] : rows[-1] + 1])
+        return None
+
+    def order(self) -> Any:
+        """The memory order that is quickest to copy into."""
+        first = (values for _, values in islice(self._chunks(), 3))
+        widest = max(first, key=lambda values: values.shape[1])
+        return "C" if self.sparse or widest.strides[0] > widest.strides[1] else "F"
+
+    def copy(self, rows: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """The rows as private float64."""
+        if out is None:
+            out = np.empty((len(rows), self.width), order=self.order())
+        for places, values in self._chunks():
+            dense = isinstance(values, np.ndarray)
+            if dense and len(rows) == self.height:
+                out[:, _as_slice(places)] = values
+            elif dense and values.strides[0] <= values.strides[1]:
+                for span in spans(len(places), self.height):
+                    taken = values[:, span].T.take(rows, axis=1)
+                    out[:, _as_slice(places[span])] = taken.T
+            else:
+                to = _as_slice(places)
+                for span in spans(len(rows), len(places)):
+                    out[span, to] = _dense(values[rows[span]])
+        return out
+
+    def csr(self, rows: np.ndarray) -> Any:
+        """The rows as CSR, sharing read-only whatever needs no change."""
+        from scipy.sparse import csr_array, hstack
+
+        places, chunks = zip(*self._chunks(), strict=True)
+        if len(rows) < self.height:
+            chunks = tuple(chunk[rows] for chunk in chunks)
+        csr = chunks[0]
+        if len(chunks) > 1:
+            csr = hstack([csr_array(c, dtype=float) for c in chunks], format="csr")
+            order = np.argsort(np.concatenate(places))
+            if (np.diff(order) != 1).any():
+                csr = csr[:, order]
+        if not csr.has_sorted_indices:
+            csr = csr.sorted_indices()
+        data = csr.data.astype(float, copy=False)
+        return csr_array((data, csr.indices, csr.indptr), shape=csr.shape)
+
+    def snapshot(self, rows: np.ndarray) -> Block:
+        """A private block of these rows."""
+        values = self.csr(rows).copy() if self.sparse else self.copy(rows)
+        columns = np.arange(self.width)
+        return Block([(Matrix(values, pd.RangeIndex(self.width)), columns, columns)])
+
+
+def _dense(values: Any) -> np.ndarray:
+    return values if isinstance(values, np.ndarray) else values.toarray()
+
+
+def _as_slice(places: np.ndarray) -> slice | np.ndarray:
+    """Ascending places as a slice where they are adjacent, which copies faster."""
+    adjacent = places[-1] - places[0] == len(places) - 1
+    return slice(places[0], places[-1] + 1) if adjacent else places

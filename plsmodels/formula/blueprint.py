@@ -1,0 +1,226 @@
+"""What training learnt about a formula, replayed on any rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .block import Gaps
+from .cells import index_of, level_name
+from .coding import Product, dense_matrix, is_sparse_product, sparse_matrix, width_of
+from .evaluate import Evaluator, Inputs, state_key
+from .functions import column_means
+from .response import Response
+from .sources import spans
+from .splines import Splines
+from .syntax import Node
+from .table import join, read_table
+from .variables import leaves
+
+MISSING = ("drop", "impute", "nipals", "raise")
+
+
+@dataclass
+class Rows:
+    """Rows as arrays. `x` is read-only if it views the user's memory, else private."""
+
+    x: Any
+    z: np.ndarray
+    offset: np.ndarray | None
+    strata: np.ndarray | None
+    index: pd.Index
+    complete: np.ndarray
+
+
+@dataclass
+class Strata:
+    nodes: list[Node]
+    levels: list[list[Any]]  # per variable
+    seen: np.ndarray  # strata × variables: the combinations of levels in training
+
+    def codes(self, evaluator: Evaluator) -> np.ndarray:
+        pairs = zip(self.nodes, self.levels, strict=True)
+        codes = np.array([evaluator.codes(*pair, "stratum") for pair in pairs])
+        if len(codes) == 1:
+            return np.maximum(codes[0], 0)
+        known = pd.MultiIndex.from_arrays(list(self.seen.T))
+        found = known.get_indexer(pd.MultiIndex.from_arrays(list(codes)))
+        if (unseen := (found < 0) & (codes >= 0).all(axis=0)).any():
+            problem = f"The fit never saw the stratum {self.name(codes[:, unseen.argmax()])!r}"
+            evaluator.fail(unseen, problem, "Recode or drop those rows.")
+        return np.maximum(found, 0)
+
+    def name(self, codes: np.ndarray) -> str:
+        pairs = zip(self.levels, codes, strict=True)
+        return ", ".join(level_name(levels[code]) for levels, code in pairs)
+
+
+@dataclass
+class Blueprint:
+    """The columns, levels and transforms of a fitted formula. It holds no rows."""
+
+    formula: str
+    missing: str
+    left: Response
+    inputs: Inputs
+    x: list[Product]
+    z: list[Product]
+    x_names: pd.Index
+    z_names: pd.Index
+    offsets: list[Node]
+    strata: Strata | None
+    learnt: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def outcome(self) -> str:
+        return self.left.kind
+
+    @property
+    def y_names(self) -> list[Any]:
+        return self.left.names
+
+    @property
+    def has_offset(self) -> bool:
+        return bool(self.offsets)
+
+    @cached_property
+    def classes(self) -> pd.Index | None:
+        return None if self.left.classes is None else index_of(self.left.classes)
+
+    @cached_property
+    def strata_levels(self) -> list[str] | None:
+        return list(map(self.strata.name, self.strata.seen)) if self.strata else None
+
+    @cached_property
+    def splines(self) -> Splines | None:
+        """The blocks under bs(). Of several, those with the options of the first."""
+        found, at = [], 0
+        for parts in self.x:
+            node = parts[0].node
+            if len(parts) == 1 and node.op == "call" and node.value[::3] == ("bs", 1):
+                found.append((node, at + np.arange(parts[0].width)))
+            at += width_of(parts)
+        if not found:
+            return None
+        _, df, degree, _ = options = found[0][0].value
+        nodes, columns = zip(*(f for f in found if f[0].value == options), strict=True)
+        inputs = ([self.inputs.labels[leaf.value] for leaf in leaves(n)] for n in nodes)
+        return Splines(
+            join([max(labels, key=len) for labels in inputs]),
+            np.concatenate(columns).reshape(-1, df),
+            np.vstack([self.learnt[state_key(node)] for node in nodes]),
+            degree,
+        )
+
+    def apply(self, newdata: Any) -> Rows:
+        """One row per row of `newdata`, with its columns matched by label."""
+        table = read_table(newdata, self.inputs.widths)
+        rows = np.arange(len(table.index))
+        values = self.inputs.read(table)
+        return self.replay(
+            Evaluator(self.inputs, values, table.index, rows, self.learnt)
+        )
+
+    def response(self, newdata: Any) -> np.ndarray:
+        """The response of `newdata`, coded as in training, NaN where missing."""
+        inputs = self.left.inputs
+        table = read_table(newdata, inputs.widths)
+        rows = np.arange(len(table.index))
+        return self.left.coded(Evaluator(inputs, inputs.read(table), table.index, rows))
+
+    def to_state(self) -> dict[str, Any]:
+        """JSON values and numeric arrays, from which `from_state` rebuilds this."""
+        from .state import to_state
+
+        return to_state(self)
+
+    @staticmethod
+    def from_state(state: Any) -> Blueprint:
+        from .state import from_state
+
+        return from_state(state)
+
+    def replay(self, evaluator: Evaluator) -> Rows:
+        """Rows that did not train the model, with zeros in those that cannot be scored."""
+        gaps = evaluator.gaps()
+        rows = self.compute(evaluator, bool(gaps), share=evaluator.strict)
+        rows.complete = ~evaluator.failed
+        if gaps:
+            x, z = (
+                [[part.node for part in parts] for parts in s] for s in (self.x, self.z)
+            )
+            fixed = self.offsets + (self.strata.nodes if self.strata else [])
+            rows.complete &= usable(gaps, self.inputs, self.missing, x, z, fixed)
+        if not rows.complete.all():
+            blank = ~rows.complete
+            if isinstance(rows.x, np.ndarray):
+                rows.x[blank] = 0
+            else:
+                rows.x.data[np.repeat(blank, np.diff(rows.x.indptr))] = 0
+            rows.z[blank] = 0
+            if rows.offset is not None:
+                rows.offset[blank] = 0
+        return rows
+
+    def compute(self, evaluator: Evaluator, gappy: bool, share: bool) -> Rows:
+        """Evaluate every term. An evaluator that has weights learns as it goes."""
+        share = share and not gappy
+        sparse = self.missing in ("drop", "raise")
+        if sparse and any(is_sparse_product(parts, evaluator) for parts in self.x):
+            x = sparse_matrix(self.x, evaluator)
+            if not (x.data.flags.writeable or share) or not (
+                share or x.indices.flags.writeable
+            ):
+                x = x.copy()
+        else:
+            x = dense_matrix(self.x, evaluator, share)
+        z = dense_matrix(self.z, evaluator, False)
+        if self.missing == "impute":
+            for key, values in (("x means", x), ("z means", z)):
+                if evaluator.weights is not None:
+                    evaluator.learnt[key] = column_means(values, evaluator.weights)
+                if gappy:
+                    _fill(values, evaluator.learnt[key])
+        offsets = [evaluator.numbers(node)[:, 0] for node in self.offsets]
+        index, rows = evaluator.index, evaluator.rows
+        return Rows(
+            x,
+            z,
+            np.sum(offsets, axis=0) if offsets else None,
+            self.strata.codes(evaluator) if self.strata else None,
+            index if len(rows) == len(index) else index[rows],
+            np.ones(len(rows), bool),
+        )
+
+
+def usable(
+    gaps: dict[int, Gaps],
+    inputs: Inputs,
+    missing: str,
+    x: list[list[Node]],
+    z: list[list[Node]],
+    fixed: list[Node],
+) -> np.ndarray:
+    """Which rows can be used in spite of their gaps. Nothing stands in for `fixed`."""
+    height = len(next(iter(gaps.values())).per_row)
+
+    def lacking(nodes: list[Node], wholly: bool = False) -> np.ndarray:
+        result = np.zeros(height, bool)
+        for key in {leaf.value for node in nodes for leaf in leaves(node)} & set(gaps):
+            result |= gaps[key].per_row >= (len(inputs.labels[key]) if wholly else 1)
+        return result
+
+    needed = {"impute": [], "nipals": z}.get(missing, x + z)
+    unusable = lacking([*fixed, *(node for term in needed for node in term)])
+    if missing == "nipals":
+        unusable |= np.all([lacking(term, wholly=True) for term in x], axis=0)
+    return ~unusable
+
+
+def _fill(values: np.ndarray, means: np.ndarray) -> None:
+    for span in spans(values.shape[1], len(values)):
+        np.copyto(values[:, span], means[span], where=np.isnan(values[:, span]))

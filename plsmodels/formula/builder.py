@@ -1,0 +1,259 @@
+"""A formula and a table to a design: which columns, which rows, then the arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import DataError, DataWarning, require_choice, warn
+from . import per_row, vetting
+from .block import Block, Gaps
+from .blueprint import MISSING, Blueprint, Rows, Strata, usable
+from .cells import counted, is_categorical, levels_in, listing
+from .coding import Coder
+from .design import Design, Origin
+from .evaluate import Evaluator, Inputs
+from .response import OUTCOMES, read_response
+from .syntax import Node, parse
+from .table import Table, read_table
+from .terms import Model, read_model
+from .variables import Binder
+
+_MAX_KEPT = 32
+
+
+def build(
+    formula: str,
+    data: Any,
+    *,
+    outcome: str,
+    groups: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+    folds: Any = None,
+) -> Design:
+    """Read a formula against a table.
+
+    `outcome` is the kind of response wanted. `groups`, `weights`, `subset` and `folds`
+    are each a column's name or one value per row.
+    """
+    require_choice("outcome", outcome, OUTCOMES)
+    require_choice("missing", missing, MISSING)
+    left, right = parse(formula)
+    table = read_table(data)
+    index, binder = table.index, Binder(table)
+    vetting.refuse_unquoted_labels(formula, table)
+    response = read_response(left, outcome, binder)
+    given = {"groups": groups, "weights": weights, "subset": subset, "cv": folds}
+    cells = {
+        k: per_row.take_argument(v, k, table, binder.taken) for k, v in given.items()
+    }
+
+    chosen = per_row.subset_rows(cells["subset"], len(index))
+    frequencies = per_row.frequencies(cells["weights"], len(index))
+    weighted = chosen[frequencies[chosen] != 0]
+    outcomes = response.inputs.read(table, binder.positions)
+    raw = response.raw(Evaluator(response.inputs, outcomes, index, weighted))
+    candidates = weighted[~np.isnan(raw).any(axis=1)]
+    per_row.require_frequencies(frequencies, candidates, index)
+    notes = [
+        f"{counted(count, 'row')} {reason} left out."
+        for count, reason in [
+            (len(chosen) - len(weighted), "of zero weight"),
+            (len(weighted) - len(candidates), "without an outcome"),
+        ]
+        if count
+    ]
+    _require_rows(candidates, notes)
+
+    model, scan, gaps = _read_predictors(right, binder, candidates, notes)
+    inputs, values = scan.inputs, scan.values
+    used = np.zeros(len(table.labels), bool)
+    for key in inputs.labels:
+        used[binder.positions[key]] = True
+    vetting.refuse_leaks(response, used, binder)
+    vetting.refuse_counters(used, binder, candidates)
+    vetting.refuse_false_factors(model, binder, scan)
+    keep, gappy = _settle_gaps(gaps, model, scan, missing, notes)
+    rows = candidates[keep]
+    _require_rows(rows, notes)
+
+    frequencies = frequencies[rows]
+    source = binder.positions[next(iter(outcomes))][0]
+    y = response.learn(
+        Evaluator(response.inputs, outcomes, index, rows, weights=frequencies),
+        declared=is_categorical(table.column(source)),
+        factor=any(node.calls("C", "factor") for node in left.walk()),
+    )
+    trainer = Evaluator(inputs, values, index, rows, weights=frequencies)
+    blueprint = Blueprint(
+        formula,
+        missing,
+        response,
+        inputs,
+        *_code(model, binder, trainer),
+        trainer.learnt,
+    )
+    training = blueprint.compute(trainer, gappy, share=True)
+    spare, spare_rows = _spare(blueprint, trainer, chosen, candidates)
+    groups, folds = (
+        None
+        if cells[name] is None
+        else per_row.label_codes(cells[name], name, rows, index)
+        for name in ("groups", "cv")
+    )
+    snapshot = None
+    if blueprint.learnt and (gappy or any(" means" not in k for k in blueprint.learnt)):
+        snapshot = {
+            key: value.snapshot(rows) if isinstance(value, Block) else value[rows]
+            for key, value in values.items()
+        }
+    whole = len(chosen) == len(index)
+    return Design(
+        training,
+        y,
+        frequencies,
+        groups,
+        folds,
+        blueprint,
+        index if whole else index[chosen],
+        rows if whole else chosen.searchsorted(rows),
+        spare,
+        chosen.searchsorted(spare_rows),
+        notes,
+        Origin(index, rows, _label_columns(table, used), snapshot, gappy),
+    )
+
+
+def _require_rows(rows: np.ndarray, notes: list[str]) -> None:
+    if len(rows) < 2:
+        found = (
+            f"The table gives {counted(len(rows), 'usable row')}, too few for a model."
+        )
+        raise DataError(" ".join([found, *notes]))
+
+
+def _read_predictors(
+    right: Node, binder: Binder, rows: np.ndarray, notes: list[str]
+) -> tuple[Model, Evaluator, dict[int, Gaps]]:
+    """Read the right side; if that meets empty columns, read it again without them."""
+    table, taken = binder.table, binder.taken
+    while True:
+        binder.taken = taken.copy()
+        model = read_model(right, binder)
+        inputs = Inputs.of([variable.node for variable in model.variables()], binder)
+        scan = Evaluator(
+            inputs, inputs.read(table, binder.positions), table.index, rows
+        )
+        gaps = scan.gaps()
+        found = [
+            binder.positions[k][g.per_column == len(rows)] for k, g in gaps.items()
+        ]
+        if not any(map(len, found)):
+            return model, scan, gaps
+        empty = np.unique(np.concatenate(found))
+        if taken[empty].any():
+            raise DataError(
+                f"Column {listing(table.labels[empty[taken[empty]]])} is empty in the "
+                "rows used. Take it out of the formula."
+            )
+        taken[empty] = True
+        names = listing(table.labels[empty], 3)
+        notes.append(f"{counted(len(empty), 'empty column')} left out: {names}.")
+
+
+def _settle_gaps(
+    gaps: dict[int, Gaps], model: Model, scan: Evaluator, missing: str, notes: list[str]
+) -> tuple[np.ndarray | slice, bool]:
+    """Which of the scanned rows to keep, and whether gaps remain in them."""
+    tolerant = missing in ("impute", "nipals")
+    if tolerant and any(
+        isinstance(v, Block) and v.sparse for v in scan.values.values()
+    ):
+        raise DataError(
+            f"missing={missing!r} is not available for a sparse matrix. Use "
+            "missing='drop', or pass matrix.toarray()."
+        )
+    if not gaps:
+        return slice(None), False
+    x, z = ([[v.node for v in term] for term in terms] for terms in (model.x, model.z))
+    fixed = [variable.node for variable in model.offsets + model.strata]
+    keep = usable(gaps, scan.inputs, missing, x, z, fixed)
+    if lost := int((~keep).sum()):
+        labels = [v for key in gaps for v in scan.inputs.labels[key].tolist()]
+        counts = np.concatenate([each.per_column for each in gaps.values()])
+        worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        columns = listing(list(dict.fromkeys(labels[at] for at in worst)), 3)
+        found = f"{lost:,} of {len(keep):,} rows have missing values (in {columns})"
+        remedy = (
+            "Fill in the covariates, offsets and strata, or leave them out."
+            if tolerant
+            else "Keep them with missing='impute' or missing='nipals', or leave out "
+            "the columns with the most gaps."
+        )
+        if missing == "raise" or 2 * lost > len(keep):
+            cause = (
+                "missing='raise'" if missing == "raise" else "that is too many to drop"
+            )
+            raise DataError(f"{found}, and {cause}. {remedy}")
+        warn(f"{found} and were dropped. {remedy}", DataWarning)
+        notes.append(f"{counted(lost, 'row')} with missing values dropped.")
+    cells = sum(int(each.per_row[keep].sum()) for each in gaps.values())
+    if cells:
+        fate = (
+            "filled with training means" if missing == "impute" else "skipped by NIPALS"
+        )
+        notes.append(f"{counted(cells, 'missing cell')} {fate}.")
+    return keep, cells > 0
+
+
+def _code(
+    model: Model, binder: Binder, trainer: Evaluator
+) -> tuple[Any, Any, Any, Any, Any, Any]:
+    coder = Coder(model, binder, trainer)
+    z, z_names = coder.code(model.z, keep_constant=False)
+    x, x_names = coder.code(model.x, keep_constant=True)
+    if not x:
+        raise DataError("The predictors give no columns. Add one that varies.")
+    strata = None
+    if nodes := [variable.node for variable in model.strata]:
+        levels = [levels_in(trainer.labels(node)) for node in nodes]
+        codes = [trainer.codes(*pair) for pair in zip(nodes, levels, strict=True)]
+        seen = np.arange(len(levels[0]))[:, None]
+        if len(nodes) > 1:
+            seen = np.unique(np.column_stack(codes), axis=0)
+        strata = Strata(nodes, levels, seen)
+    return x, z, x_names, z_names, [variable.node for variable in model.offsets], strata
+
+
+def _spare(
+    blueprint: Blueprint, trainer: Evaluator, chosen: np.ndarray, candidates: np.ndarray
+) -> tuple[Rows | None, np.ndarray]:
+    """The rows without an outcome or a weight that can be scored. Faults are no error."""
+    if len(chosen) == len(candidates):
+        return None, chosen[:0]
+    rows = np.setdiff1d(chosen, candidates, assume_unique=True)
+    while len(rows):
+        context = trainer.inputs, trainer.values, trainer.index
+        spare = blueprint.replay(
+            Evaluator(*context, rows, trainer.learnt, strict=False)
+        )
+        if spare.complete.all():
+            return spare, rows
+        rows = rows[spare.complete]
+    return None, rows
+
+
+def _label_columns(table: Table, used: np.ndarray) -> dict[str, Any]:
+    """Copies of the few columns that a later validation may name as groups or folds."""
+    kept = np.flatnonzero(~table.numeric)[:_MAX_KEPT].tolist()
+    for some in (np.flatnonzero(~used), np.flatnonzero(used)):
+        kept += some.tolist() if len(some) <= _MAX_KEPT else []
+    columns = {at: table.column(at) for at in kept}
+    return {
+        str(table.label(at)): cells.copy()
+        for at, cells in columns.items()
+        if not (used[at] and cells.dtype.kind == "f")
+    }

@@ -1,0 +1,73 @@
+"""Refusals of formulas that would fit, but not as the user meant."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from ..errors import DataError, FormulaError
+from .cells import is_categorical, try_numbers, vet_factor
+from .evaluate import Evaluator
+from .response import Response
+from .table import Table
+from .terms import Model
+from .variables import Binder, leaves
+
+_EXPORTED_INDEXES = ("Unnamed: 0", "Unnamed: 0.1", "", "...1", "__index_level_0__")
+_IDENTIFIERS = ("index", "level_0", "row", "id", "Id", "ID")
+
+
+def refuse_unquoted_labels(formula: str, table: Table) -> None:
+    """HLA-A would be read as HLA without A."""
+    unquoted = re.sub(r"""`[^`]*`|"[^"]*"|'[^']*'""", " ", formula)
+    for word in re.findall(r"[\w.:/-]+", unquoted):
+        if re.search(r"\w[-:/]\w", word) and word in table.labels:
+            raise FormulaError(
+                f"{word} is a column's label, but reads as an operation. Write `{word}` "
+                "in backticks, or put spaces around the operator."
+            )
+
+
+def refuse_leaks(response: Response, used: np.ndarray, binder: Binder) -> None:
+    """A response cannot predict itself; a change from baseline may use the baseline."""
+    for node in response.nodes:
+        sources = np.concatenate(
+            [binder.positions[leaf.value] for leaf in leaves(node)]
+        )
+        if used[sources].all() or (not node.args and used[sources].any()):
+            label = binder.table.label(sources[used[sources]][0])
+            raise FormulaError(
+                f"Column {label!r} is the response, so it cannot be on the right side too."
+            )
+
+
+def refuse_counters(used: np.ndarray, binder: Binder, rows: np.ndarray) -> None:
+    """Row numbers predict any outcome that the table is sorted by."""
+    table = binder.table
+    for label in (*_EXPORTED_INDEXES, *_IDENTIFIERS):
+        if label not in table.labels or not isinstance(
+            at := table.labels.get_loc(label), int
+        ):
+            continue
+        if used[at] and at not in binder.named:
+            numbers = try_numbers(table.column(at)[rows])
+            if numbers is None or (numbers % 1.0 > 0).any():
+                continue
+            if label in _EXPORTED_INDEXES or len(np.unique(numbers)) == len(numbers):
+                raise DataError(
+                    f"Column {label!r} looks like a row counter, not a predictor. Leave it "
+                    f"out with - `{label}`, or make it the index (index_col=0 in read_csv). "
+                    f"To keep it, add + `{label}`."
+                )
+
+
+def refuse_false_factors(model: Model, binder: Binder, evaluator: Evaluator) -> None:
+    for variable in model.variables():
+        if variable.contrast and (at := variable.position) is not None:
+            vet_factor(
+                evaluator.labels(variable.node),
+                binder.table.label(at),
+                declared=is_categorical(binder.table.column(at)),
+                named=at in binder.named,
+            )
