@@ -21,6 +21,7 @@ class Function:
     takes: str = "any"  # or only a "block", or only a "column"
     expands: bool = False  # the first option is the columns made from each one
     keeps_zero: bool = False
+    shape: Callable[..., tuple[int, ...]] = lambda width: (width,)  # of the state
     floor: float | None = None  # defined above this, and at it if it keeps zero
 
 
@@ -120,16 +121,32 @@ FUNCTIONS = {
     "abs": _elementwise(np.abs, keeps_zero=True),
     "asinh": _elementwise(np.arcsinh, keeps_zero=True),
     "center": Function(lambda x, means: np.subtract(x, means, out=x), column_means),
-    "scale": Function(_scale, _learn_scale),
+    "scale": Function(_scale, _learn_scale, shape=lambda width: (2, width)),
     "snv": Function(_snv, takes="block"),
     "msc": Function(_msc, column_means, takes="block"),
     "savgol": Function(_savgol, None, {"window": 11, "order": 2, "deriv": 0}, "block"),
     "bs": Function(
-        splines.bs, splines.learn_knots, {"df": None, "degree": 3}, expands=True
+        splines.bs,
+        splines.learn_knots,
+        {"df": None, "degree": 3},
+        expands=True,
+        shape=lambda width, df, degree, full: (width, df - degree - full + 2),
     ),
-    "cr": Function(splines.cr, splines.learn_cr, {"df": 3}, "column", expands=True),
+    "cr": Function(
+        splines.cr,
+        splines.learn_cr,
+        {"df": 3},
+        "column",
+        expands=True,
+        shape=lambda _, df: (df + 1,),
+    ),
     "poly": Function(
-        splines.poly, splines.learn_poly, {"degree": 1}, "column", expands=True
+        splines.poly,
+        splines.learn_poly,
+        {"degree": 1},
+        "column",
+        expands=True,
+        shape=lambda _, degree: (2, degree + 1),
     ),
 }
 ALIASES = {"standardize": "scale", "arcsinh": "asinh", "absolute": "abs"}

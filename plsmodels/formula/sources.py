@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cells import NUMERIC_KINDS, as_numbers, plain
+from .cells import NUMERIC_KINDS, as_numbers, plain, try_numbers
 
 # Where the columns go among those asked for, and their values as rows × columns.
 Chunk = tuple[slice | np.ndarray, Any]
@@ -90,6 +90,12 @@ class Matrix(Source):
             yield from _views(self.values, columns, np.arange(len(columns)))
         else:
             yield from super().chunks(columns)
+
+    def stack(self, columns: np.ndarray) -> np.ndarray:
+        numbers = try_numbers(self.values[:, columns].ravel())
+        if numbers is None:  # go column by column, to name the one at fault
+            return super().stack(columns)
+        return numbers.reshape(self.height, len(columns))
 
 
 class Frame(Source):

@@ -143,6 +143,12 @@ class Table:
 def read_table(data: Any, widths: Mapping[str, int] | None = None) -> Table:
     """Any supported table. `widths` are those of the training data's bare matrices."""
     library = type(data).__module__.partition(".")[0]
+    if (
+        isinstance(data, Mapping)
+        and data
+        and all(map(pd.api.types.is_scalar, data.values()))
+    ):
+        data = pd.Series(list(data.values()), index_of(list(data)), dtype=object)
     if isinstance(data, pd.Series):
         row = cells_of(data)
         source = Matrix(np.asarray(row)[None, :], data.index.to_flat_index())

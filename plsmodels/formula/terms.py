@@ -125,13 +125,12 @@ class _Algebra:
         self.products = 0
 
     def listed(self, terms: _Terms) -> list[Term]:
-        """Numeric columns as one block, then the other terms by their order."""
+        """Terms by their order, blocks first. The numeric columns are one block."""
         numeric = self.binder.table.holds_numbers(terms.columns)
         block = [self.binder.block(terms.columns[numeric])] if numeric.any() else []
         factors = map(self.binder.column, terms.columns[~numeric].tolist())
-        return [(v,) for v in (*block, *factors)] + sorted(
-            terms.others.values(), key=len
-        )
+        listed = [(v,) for v in (*block, *factors)] + list(terms.others.values())
+        return sorted(listed, key=lambda term: (len(term), term[0].block is None))
 
     def expand(self, node: Node, hidden: np.ndarray) -> _Terms:
         if node.op == "name" or self.binder.is_block(node):
