@@ -30,15 +30,36 @@ class Block:
         self.height = parts[0][0].height
         self.width = sum(len(columns) for _, columns, _ in parts)
         self.sparse = any(source.sparse for source, _, _ in parts)
+        self._whole: Any = None  # the only chunk, once it is known to be that
+        self._converted = False
 
     def _chunks(self) -> Iterator[tuple[np.ndarray, Any]]:
+        if self._whole is not None:
+            yield self.parts[0][2], self._whole
+            return
         for source, columns, places in self.parts:
             for where, values in source.chunks(columns):
+                if values.shape[1] == self.width:
+                    self._whole = values
                 yield places[where], values
+
+    def _convert(self) -> None:
+        """Let the table's library copy the block, in the hope that it serves as x."""
+        source, columns, _ = self.parts[0]
+        if self._whole is None and len(self.parts) == 1 and self.width > 100:
+            if (columns[1:] > columns[:-1]).all():
+                self._whole = source.convert(columns)
+                self._converted = self._whole is not None
+
+    def release(self) -> None:
+        """Forget a converted copy, so that two copies never exist at once."""
+        if self._converted:
+            self._whole, self._converted = None, False
 
     def gaps(self, rows: np.ndarray) -> Gaps | None:
         """One pass of row sums, and a closer look only at rows that fail it."""
         gaps = None
+        self._convert()
         for places, values in self._chunks():
             if values.dtype.kind != "f":
                 continue
@@ -66,7 +87,7 @@ class Block:
         return gaps
 
     def view(self, rows: np.ndarray) -> np.ndarray | None:
-        """The rows as a read-only float64 view that BLAS can use, if there is one."""
+        """The rows as float64 that BLAS can use, if that takes no further copy."""
         places, values = next(self._chunks())
         if (
             len(places) == self.width
@@ -76,11 +97,14 @@ class Block:
             and values.dtype == np.float64
             and min(values.strides) == values.itemsize
         ):
-            return read_only(values[rows[0] : rows[-1] + 1])
+            view = values[rows[0] : rows[-1] + 1]
+            return view if self._converted else read_only(view)
         return None
 
     def order(self) -> Any:
         """The memory order that is quickest to copy into."""
+        if self.width == 1:
+            return "F"
         first = (values for _, values in islice(self._chunks(), 3))
         widest = max(first, key=lambda values: values.shape[1])
         return "C" if self.sparse or widest.strides[0] > widest.strides[1] else "F"

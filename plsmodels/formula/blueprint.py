@@ -50,7 +50,8 @@ class Strata:
         known = pd.MultiIndex.from_arrays(list(self.seen.T))
         found = known.get_indexer(pd.MultiIndex.from_arrays(list(codes)))
         if (unseen := (found < 0) & (codes >= 0).all(axis=0)).any():
-            problem = f"The fit never saw the stratum {self.name(codes[:, unseen.argmax()])!r}"
+            name = self.name(codes[:, unseen.argmax()])
+            problem = f"The fit never saw the stratum {name!r}"
             evaluator.fail(unseen, problem, "Recode or drop those rows.")
         return np.maximum(found, 0)
 
@@ -145,7 +146,7 @@ class Blueprint:
         return from_state(state)
 
     def replay(self, evaluator: Evaluator) -> Rows:
-        """Rows that did not train the model, with zeros in those that cannot be scored."""
+        """New rows, with zeros in those that cannot be scored."""
         gaps = evaluator.gaps()
         rows = self.compute(evaluator, bool(gaps), share=evaluator.strict)
         rows.complete = ~evaluator.failed
@@ -172,9 +173,7 @@ class Blueprint:
         sparse = self.missing in ("drop", "raise")
         if sparse and any(is_sparse_product(parts, evaluator) for parts in self.x):
             x = sparse_matrix(self.x, evaluator)
-            if not (x.data.flags.writeable or share) or not (
-                share or x.indices.flags.writeable
-            ):
+            if not (share or (x.data.flags.writeable and x.indices.flags.writeable)):
                 x = x.copy()
         else:
             x = dense_matrix(self.x, evaluator, share)

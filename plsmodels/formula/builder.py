@@ -18,7 +18,7 @@ from .response import OUTCOMES, read_response
 from .syntax import Node, parse
 from .table import Table, read_table
 from .terms import Model, read_model
-from .variables import Binder
+from .variables import Binder, learns
 
 _MAX_KEPT = 32
 
@@ -105,7 +105,8 @@ def build(
         for name in ("groups", "cv")
     )
     snapshot = None
-    if blueprint.learnt and (gappy or any(" means" not in k for k in blueprint.learnt)):
+    stateful = any(learns(variable.node) for variable in model.variables())
+    if stateful or (gappy and missing == "impute"):
         snapshot = {
             key: value.snapshot(rows) if isinstance(value, Block) else value[rows]
             for key, value in values.items()
@@ -231,7 +232,7 @@ def _code(
 def _spare(
     blueprint: Blueprint, trainer: Evaluator, chosen: np.ndarray, candidates: np.ndarray
 ) -> tuple[Rows | None, np.ndarray]:
-    """The rows without an outcome or a weight that can be scored. Faults are no error."""
+    """Those rows without an outcome or a weight that can be scored."""
     if len(chosen) == len(candidates):
         return None, chosen[:0]
     rows = np.setdiff1d(chosen, candidates, assume_unique=True)

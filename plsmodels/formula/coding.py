@@ -24,6 +24,7 @@ from .variables import Binder, Variable, leaves
 
 _MAX_LEVELS = 2000
 _MAX_CELLS = 10**9
+_NO_NAMES = pd.Index([], dtype=object)
 
 
 @dataclass
@@ -57,6 +58,8 @@ class Coder:
     def code(
         self, terms: list[Term], keep_constant: bool
     ) -> tuple[list[Product], pd.Index]:
+        if not terms:
+            return [], _NO_NAMES
         coded = [each for term in terms for each in self._codings(term, keep_constant)]
         products = [[self._part(v, full)[0] for v, full in each] for each in coded]
         width, height = sum(map(width_of, products)), len(self.evaluator.rows)
@@ -78,12 +81,8 @@ class Coder:
     ) -> list[list[tuple[Variable, bool]]]:
         """The term's variables, each with whether it keeps a column for every level."""
         numeric = frozenset(v for v in term if not v.contrast)
-        if len(numeric) == len(term) and (
-            len(term) == 1 and term[0].node.op == "numbers"
-        ):
-            return [[(term[0], False)]]
         if len(numeric) == len(term):
-            self.spanned[numeric].add(None)
+            self.spanned[numeric].add(None)  # patsy is told only if a factor joins it
             return [[(v, False) for v in term]]
         from patsy.redundancy import pick_contrasts_for_term as pick
 
@@ -124,8 +123,8 @@ class Coder:
         levels = levels_in(self.evaluator.labels(variable.node))
         if not 0 < len(levels) <= _MAX_LEVELS:
             raise DataError(
-                f"{variable.name} has {len(levels):,} levels, and a factor can have 1 to "
-                f"{_MAX_LEVELS:,}. Pool its levels, or leave it out."
+                f"{variable.name} has {len(levels):,} levels, and a factor can have "
+                f"1 to {_MAX_LEVELS:,}. Pool its levels, or leave it out."
             )
         if variable.reference not in (None, *levels):
             raise DataError(
@@ -135,15 +134,12 @@ class Coder:
         names = list(map(level_name, levels))
         if len(levels) == 1 and not full:
             return Part(variable.node, 0), []
-        options = (
-            [] if variable.reference is None else [levels.index(variable.reference)]
-        )
-        scheme = getattr(
-            patsy, str(variable.contrast) if len(levels) > 1 else "Treatment"
-        )(*options)
-        coded = (scheme.code_with_intercept if full else scheme.code_without_intercept)(
-            names
-        )
+        scheme = getattr(patsy, str(variable.contrast))()
+        if variable.reference is not None or len(levels) == 1:
+            reference = 0 if len(levels) == 1 else levels.index(variable.reference)
+            scheme = patsy.Treatment(reference)
+        code = scheme.code_with_intercept if full else scheme.code_without_intercept
+        coded = code(names)
         part = Part(variable.node, coded.matrix.shape[1], levels, coded.matrix)
         return part, [variable.name + suffix for suffix in coded.column_suffixes]
 
@@ -170,26 +166,30 @@ def dense_matrix(
     products: list[Product], evaluator: Evaluator, share: bool
 ) -> np.ndarray:
     """The products side by side: a read-only view if `share` allows, else one copy."""
+    head = products[0][0].node if products else None
+    alone = len(products) == 1 and len(products[0]) == 1
+    view = None
+    if share and alone and head and head.op == "numbers":
+        view = evaluator.values[head.value].view(evaluator.rows)
+    for block in evaluator.values.values():
+        if isinstance(block, Block):
+            block.release()
+    if view is not None:
+        return view
     order: Any = "F"
-    if products and (first := leaves(products[0][0].node)[0]).op == "numbers":
-        block, alone = (
-            evaluator.values[first.value],
-            len(products) == len(products[0]) == 1,
-        )
-        if share and alone and products[0][0].node is first:
-            if (view := block.view(evaluator.rows)) is not None:
-                return view
+    if head and (leaf := leaves(head)[0]).op == "numbers":
+        block = evaluator.values[leaf.value]
         order = block.order() if block.width == products[0][0].width else "F"
     out = np.empty((len(evaluator.rows), sum(map(width_of, products))), order=order)
     at = 0
     for parts in products:
         size = parts[0].width
-        head = _columns(parts[0], evaluator, out[:, at : at + size])
+        first = _columns(parts[0], evaluator, out[:, at : at + size])
         if len(parts) > 1:
             others = _cross(parts[1:], evaluator)
-            for k in reversed(range(others.shape[1])):  # the head itself goes last
+            for k in reversed(range(others.shape[1])):  # `first` is overwritten last
                 target = out[:, at + k * size : at + (k + 1) * size]
-                np.multiply(head, others[:, k, None], out=target)
+                np.multiply(first, others[:, k, None], out=target)
         at += width_of(parts)
     return out
 

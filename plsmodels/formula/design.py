@@ -58,14 +58,14 @@ class Design:
         return fresh.x, fresh.z
 
     def per_row(self, value: Any, argument: str) -> np.ndarray:
-        """Codes for the training rows, from a column's name or a label per table row."""
+        """Codes for the training rows, from a column's name or a label per row."""
         origin = self.origin
         if not names_column(value):
             cells = given_cells(value, argument, origin.index)
         elif (cells := origin.columns.get(str(value))) is None:
             raise DataError(
                 f"{argument}={value!r} is not a column of labels that the fit kept."
-                f"{suggest(value, origin.columns)} Pass one value per row of the table, "
+                f"{suggest(value, origin.columns)} Pass one value per table row, "
                 f"or refit with {argument}={value!r}."
             )
         return label_codes(cells, argument, origin.rows, origin.index)

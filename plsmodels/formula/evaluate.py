@@ -125,7 +125,7 @@ class Evaluator:
             return self.values[node.value][self.rows]
         labels = as_labels(self.numbers(node)[:, 0], "")
         if node.op in (*TESTS, "is", "!"):
-            return labels.rename_categories(labels.categories.astype(bool))
+            return labels.rename_categories(bool)
         return labels
 
     def codes(self, node: Node, levels: list[Any], noun: str = "level") -> np.ndarray:
@@ -133,10 +133,10 @@ class Evaluator:
         labels = self.labels(node)
         codes = recode(labels, levels)
         if (unseen := codes == -2).any():
-            where = self.describe(node)
+            level = plain(labels[unseen.argmax()])
             self.fail(
                 unseen,
-                f"The fit never saw the {noun} {plain(labels[unseen.argmax()])!r} of {where}",
+                f"The fit never saw the {noun} {level!r} of {self.describe(node)}",
                 f"It knows {listing(levels, 10)}. Recode or drop those rows.",
             )
         return np.maximum(codes, -1)
@@ -207,8 +207,8 @@ class Evaluator:
             near or alien or self.weights is not None and text not in levels
         ):
             raise DataError(
-                f"The formula compares {self.describe(node.args[0])} with {text!r}, but "
-                f"it holds {listing(near or levels)}. Make the spellings agree."
+                f"The formula compares {self.describe(node.args[0])} with {text!r}, "
+                f"but it holds {listing(near or levels)}. Make the spellings agree."
             )
         codes = recode(labels, [text])
         return np.where(codes == -1, np.nan, (codes == 0) == equal)[:, None]

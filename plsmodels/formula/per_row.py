@@ -42,8 +42,8 @@ def given_cells(value: Any, argument: str, index: pd.Index) -> Any:
     if shape != (len(index),):
         found = f"has shape {shape}" if shape else f"is a {type(value).__name__}"
         raise DataError(
-            f"{argument}= {found}, but must be a column's name or one value for each of "
-            f"the table's {len(index):,} rows."
+            f"{argument}= {found}, but must be a column's name or one value for each "
+            f"of the table's {len(index):,} rows."
         )
     return cells_of(value)
 
@@ -90,7 +90,7 @@ def label_codes(
         first = seen.setdefault(str(level).strip(), level)
         if first is not level:
             raise DataError(
-                f"{argument}= has the labels {first!r} and {level!r}, which differ only "
-                "in spaces or type. Make them the same."
+                f"{argument}= has the labels {first!r} and {level!r}, which differ "
+                "only in spaces or type. Make them the same."
             )
     return np.unique(labels.codes, return_inverse=True)[1]

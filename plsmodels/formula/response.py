@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import DataError, FormulaError
-from .cells import levels_in, listing, vet_levels
+from .cells import levels_in, listing, try_numbers, vet_levels
 from .evaluate import Evaluator, Inputs
 from .syntax import Node, arguments, show
 from .variables import Binder, learns, leaves
@@ -31,11 +31,15 @@ class Response:
 
     def raw(self, evaluator: Evaluator) -> np.ndarray:
         """The values before any coding, NaN where missing."""
-        evaluator.gaps()
         if self.kind in ("classes", "infer"):
             codes = evaluator.labels(self.nodes[0]).codes
             return np.where(codes < 0, np.nan, codes)[:, None]
-        return np.hstack([evaluator.numbers(node) for node in self.nodes])
+        if any(node.args for node in self.nodes):
+            evaluator.gaps()  # arithmetic could hide an infinite cell
+        y = np.hstack([evaluator.numbers(node) for node in self.nodes])
+        if np.isinf(y).any():
+            evaluator.gaps()
+        return y
 
     def coded(self, evaluator: Evaluator) -> np.ndarray:
         """The values as in training, NaN where missing."""
@@ -57,9 +61,9 @@ class Response:
             return np.round(y)
         if self.kind == "survival":
             refuse(y[:, 0] < 0, 0, "negative time", "Correct or drop the row.")
-            codes = (self.censored, self.censored + 1)
-            known = np.isnan(y[:, 1]) | np.isin(y[:, 1], codes)
-            coding = f"Its coding was taken as {codes[0]}/{codes[1]}. {_EVENT_CODINGS}"
+            low, high = self.censored, self.censored + 1
+            known = np.isnan(y[:, 1]) | np.isin(y[:, 1], (low, high))
+            coding = f"Its coding was taken as {low}/{high}. {_EVENT_CODINGS}"
             refuse(~known, 1, "event code", coding)
             y[:, 1] -= self.censored
         return y
@@ -88,14 +92,16 @@ class Response:
         y = self.coded(evaluator)
         if self.kind == "survival" and not y[:, 1].any():
             raise DataError(
-                f"{self.names[1]!r} shows no events: every row is censored. {_EVENT_CODINGS}"
+                f"{self.names[1]!r} shows no events: every row is censored. "
+                f"{_EVENT_CODINGS}"
             )
         if self.kind in ("numeric", "counts"):
             low, high = y.min(axis=0), y.max(axis=0)
             for at in np.flatnonzero(high - low <= 4 * np.finfo(float).eps * abs(high)):
                 raise DataError(
-                    f"The response {self.names[at]!r} is constant (always {low[at]:g}), "
-                    "so there is nothing to predict. Check the column and any subset."
+                    f"The response {self.names[at]!r} is constant (always "
+                    f"{low[at]:g}), so there is nothing to predict. Check the column "
+                    "and any subset."
                 )
         return y
 
@@ -108,23 +114,23 @@ class Response:
             vet_levels(classes, name)
         if len(classes) < 2:
             raise DataError(
-                f"The response {name!r} has only one class, {classes[0]!r}, in the rows "
-                "used. At least two are needed: check the column and any subset."
+                f"The response {name!r} has only one class, {classes[0]!r}, in the "
+                "rows used. At least two are needed: check the column and any subset."
             )
         numbers = not declared and all(isinstance(c, int | float) for c in classes)
         if len(classes) > 2 and numbers and self.kind == "infer":
             raise DataError(
-                f"The response {name!r} has {len(classes):,} different numbers. Say what "
-                "they are with family='gaussian', 'poisson' or 'multinomial'."
+                f"The response {name!r} has {len(classes):,} different numbers. Say "
+                "what they are with family='gaussian', 'poisson' or 'multinomial'."
             )
         many = 2 * len(classes) > len(labels) + 1
         continuous = numbers and (len(classes) > 20 or any(c % 1 for c in classes))
         if len(classes) > 2 and not factor and (many or continuous):
             raise DataError(
                 f"The response {name!r} has {len(classes):,} different values in "
-                f"{len(labels):,} rows ({listing(classes, 3)}), so it looks continuous or "
-                "like an identifier. Use plsr() for a measurement, or wrap it in C() if "
-                "these really are classes."
+                f"{len(labels):,} rows ({listing(classes, 3)}), so it looks continuous "
+                "or like an identifier. Use plsr() for a measurement, or wrap it in "
+                "C() if these really are classes."
             )
         self.kind, self.classes = "classes", classes
 
@@ -204,11 +210,9 @@ def _items(left: Node, outcome: str) -> list[Node]:
 
 def _require_numeric_event(node: Node, binder: Binder) -> None:
     if node.op == "numbers":
-        (position,) = positions = binder.positions[node.value]
-        try:
-            binder.table.block(positions).order()
-        except DataError:
+        (position,) = binder.positions[node.value]
+        if try_numbers(binder.table.column(position)) is None:
             raise DataError(
                 f"The event column {binder.table.label(position)!r} does not hold "
                 f"numbers. {_EVENT_CODINGS}"
-            ) from None
+            )

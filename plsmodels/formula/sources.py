@@ -43,6 +43,10 @@ class Source:
         for span in spans(len(columns), self.height):
             yield span, self.stack(columns[span])
 
+    def convert(self, columns: np.ndarray) -> np.ndarray | None:
+        """Ascending columns as one float64 array, if the library is quick at that."""
+        return None
+
     def stack(self, columns: np.ndarray) -> np.ndarray:
         arrays = [self.numbers(at) for at in columns.tolist()]
         return arrays[0][:, None] if len(arrays) == 1 else np.array(arrays, float).T
@@ -132,45 +136,60 @@ class Frame(Source):
 
 class Polars(Source):
     def __init__(self, frame: Any) -> None:
-        self.series, self.height = frame.get_columns(), frame.height
+        self.frame, self.height = frame, frame.height
         self.labels = pd.Index(frame.columns, dtype=object)
-        names = [type(dtype).__name__ for dtype in frame.dtypes]
-        numeric = ("Float", "Int", "UInt", "Boolean")
-        self.numeric = np.array([name.startswith(numeric) for name in names], bool)
+        names = np.array([type(dtype).__name__ for dtype in frame.dtypes], object)
+        numeric = [
+            n for n in set(names) if n.startswith(("Float", "Int", "UInt", "Bool"))
+        ]
+        self.numeric, self.doubles = np.isin(names, numeric), names == "Float64"
 
     def column(self, at: int) -> Any:
-        series = self.series[at]
+        series = self.frame.to_series(at)
         if not self.numeric[at] and type(series.dtype).__name__ == "Enum":
             return pd.Categorical(series.to_numpy(), series.dtype.categories.to_list())
         return series.to_numpy()
 
+    def convert(self, columns: np.ndarray) -> np.ndarray | None:
+        if not self.doubles[columns].all():
+            return None
+        others, frame = self.labels.delete(columns).tolist(), self.frame.clone()
+        if len(others) > _FEW:
+            return frame.drop(others).to_numpy()
+        for name in others:  # which spares a query plan over every column
+            frame.drop_in_place(name)
+        return frame.to_numpy()
+
 
 class Arrow(Source):
     def __init__(self, table: Any) -> None:
-        from pyarrow import types
-
-        self.arrays, self.height = table.columns, table.num_rows
+        self.table, self.height = table, table.num_rows
         self.labels = pd.Index(table.schema.names, dtype=object)
-        self.numeric = np.array(
-            [
-                types.is_floating(t) or types.is_integer(t) or types.is_boolean(t)
-                for t in table.schema.types
-            ],
-            bool,
-        )
+        ids = np.array([each.id for each in table.schema.types], int)
+        # In Arrow's format, types 1 to 12 are the boolean, the integers and the floats.
+        self.numeric, self.doubles = (ids >= 1) & (ids <= 12), ids == 12
 
     def column(self, at: int) -> Any:
-        array = self.arrays[at]
+        array = self.table.column(int(at))
         if self.numeric[at]:
             return array.to_numpy(zero_copy_only=False)
         return cells_of(array.to_pandas())
+
+    def convert(self, columns: np.ndarray) -> np.ndarray | None:
+        chosen = self.table.select(columns.tolist())
+        batches = (
+            chosen.to_batches() if hasattr(type(chosen), "to_batches") else [chosen]
+        )
+        if len(batches) != 1 or not self.doubles[columns].all():
+            return None
+        return batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy()
 
 
 def cells_of(values: Any) -> Any:
     """Any vector as a NumPy or pandas array."""
     if isinstance(values, np.ma.MaskedArray):
         kind = float if values.dtype.kind in NUMERIC_KINDS else object
-        return values.astype(kind).filled(np.nan)
+        return np.ma.filled(values.astype(kind), np.nan)
     if isinstance(values, np.ndarray):
         return np.asarray(values)
     if hasattr(values, "to_pandas"):
@@ -180,7 +199,8 @@ def cells_of(values: Any) -> Any:
 
 
 def _views(values: np.ndarray, columns: np.ndarray, to: np.ndarray) -> Iterator[Chunk]:
-    breaks = np.flatnonzero((np.diff(columns) != 1) | (np.diff(to) != 1)) + 1
+    jumps = (columns[1:] - columns[:-1] != 1) | (to[1:] - to[:-1] != 1)
+    breaks = (np.flatnonzero(jumps) + 1).tolist()
     if len(breaks) > _FEW:
         for span in spans(len(columns), len(values)):
             yield to[span], values[:, columns[span]]

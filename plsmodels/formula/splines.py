@@ -22,8 +22,8 @@ class Splines:
 
     def grid(self, points: int) -> tuple[np.ndarray, np.ndarray]:
         """Even steps over each training range, and the basis there."""
-        values = np.linspace(self.knots[:, 0], self.knots[:, -1], points)
-        return values.T, _b_splines(values, self.knots, self.degree).T
+        values = np.linspace(self.knots[:, 0], self.knots[:, -1], points, axis=1)
+        return values, _b_splines(values, self.knots, self.degree).transpose(1, 2, 0)
 
 
 def learn_knots(
@@ -40,10 +40,11 @@ def bs(
     _: bool,
     out: np.ndarray,
 ) -> None:
-    for span in spans(len(knots), len(values) * df * 4):
-        basis = _b_splines(values[:, span], knots[span], degree)[-df:]
-        for at, function in enumerate(basis):
-            out[:, span.start * df + at : span.stop * df : df] = function
+    for rows in spans(len(values), 16):
+        for span in spans(len(knots), (rows.stop - rows.start) * df * 2):
+            basis = _b_splines(values[rows, span].T, knots[span], degree)[-df:]
+            for at, function in enumerate(basis):
+                out[rows, span.start * df + at : span.stop * df : df] = function.T
 
 
 def learn_cr(values: np.ndarray, weights: np.ndarray, df: int) -> np.ndarray:
@@ -104,6 +105,10 @@ def _quantiles(values: np.ndarray, weights: np.ndarray, count: int) -> np.ndarra
     result = np.empty((values.shape[1], count))
     for span in spans(values.shape[1], len(rows) * 4):
         cells = values[rows, span].T
+        if (weights == 1).all() and not np.isnan(cells).any():
+            shares = np.linspace(0, 1, count)
+            result[span] = np.quantile(np.sort(cells), shares, axis=1).T
+            continue
         order = np.argsort(cells, axis=1)
         cells = np.take_along_axis(cells, order, axis=1)
         reached = np.cumsum(np.where(np.isnan(cells), 0, weights[order]), axis=1)
@@ -121,14 +126,16 @@ def _quantiles(values: np.ndarray, weights: np.ndarray, count: int) -> np.ndarra
 
 
 def _b_splines(values: np.ndarray, knots: np.ndarray, degree: int) -> np.ndarray:
-    """The Cox-de Boor recursion for all columns at once: basis × rows × columns."""
-    low, high = knots[:, 0], knots[:, -1]
-    x = np.clip(values, low, high)
-    t = np.pad(knots.T, ((degree, degree), (0, 0)), mode="edge")[:, None, :]
+    """The Cox-de Boor recursion on columns × rows, giving basis × columns × rows."""
+    t = knots.T[:, :, None]
+    x = np.clip(np.ascontiguousarray(values), t[0], t[-1])
     # The last interval of positive length is closed on the right.
-    basis = (t[:-1] <= x) & ((x < t[1:]) | ((t[1:] == high) & (t[:-1] < high)))
+    basis = (t[:-1] <= x) & (x < np.where(t[1:] == t[-1], np.inf, t[1:]))
+    basis &= t[:-1] < t[1:]
     for d in range(1, degree + 1):
         length = t[d:] - t[:-d]
-        rise = (x - t[:-d]) / np.where(length > 0, length, np.inf)
-        basis = rise[:-1] * basis[:-1] + (1 - rise[1:]) * basis[1:]
+        rising = (x - t[:-d]) / np.where(length > 0, length, np.inf) * basis
+        basis = np.concatenate([basis - rising, rising[-1:]])
+        basis[1:-1] += rising[:-1]
+        t = np.concatenate([t[:1], t, t[-1:]])
     return basis

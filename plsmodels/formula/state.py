@@ -1,4 +1,4 @@
-"""A blueprint as JSON values and numeric arrays, and back, running nothing from them."""
+"""A blueprint as JSON values and numeric arrays, and back without running code."""
 
 from __future__ import annotations
 

@@ -120,7 +120,7 @@ class Table:
         turned = " It labels a row, so the table looks transposed: samples must be rows"
         if isinstance(name, str) and name in self.index:
             return f"{turned}. Pass data.T."
-        text = np.flatnonzero(~self.numeric) if len(self.index) else []
+        text = np.flatnonzero(~self.numeric)
         ends = dict.fromkeys([*text[:50], *text[-50:]])
         heads = {at: list(map(str, self.column(at)[:5])) for at in ends}
         holders = [at for at, head in heads.items() if str(name) in head]
@@ -132,7 +132,7 @@ class Table:
         if 0 in ends and str(name) in map(str, self.column(0)):
             return f"{turned}. Pass data.set_index({self.label(0)!r}).T."
         if len(self.labels) == 1 and str(name) in str(self.labels[0]):
-            return f" Its only column is {str(self.labels[0])[:40]!r}: check read_csv's sep=."
+            return " Its only column has that name within it: check read_csv's sep=."
         if len(known) > 10_000:  # too many to compare one by one
             like = known.map(str).str.contains(str(name)[1:-1], case=False, regex=False)
             known = join([known[:2000], known[like][:2000], known[-2000:]])
@@ -159,7 +159,7 @@ def read_table(data: Any, widths: Mapping[str, int] | None = None) -> Table:
         return _read_mapping(data, widths or {})
     if library == "polars" and hasattr(data, "get_columns"):
         return Table([Polars(data)])
-    if library == "pyarrow" and hasattr(data, "schema") and hasattr(data, "columns"):
+    if library == "pyarrow" and hasattr(type(data), "select"):
         return Table([Arrow(data)])
     if library == "anndata" and (isinstance(data.X, np.ndarray) or is_sparse(data.X)):
         values = data.X if is_sparse(data.X) else np.asarray(data.X)
@@ -235,7 +235,7 @@ def _read_mapping(data: Mapping[Any, Any], widths: Mapping[str, int]) -> Table:
 
 
 def _read_matrix(name: str, value: Any, width: int | None) -> Source:
-    if hasattr(value, "columns"):
+    if hasattr(type(value), "columns"):
         return read_table(value).sources[0]
     if isinstance(value, np.ma.MaskedArray):
         value = cells_of(value)

@@ -59,9 +59,8 @@ def read_model(right: Node, binder: Binder) -> Model:
         if node.op == "name" and node.value in binder.table.labels:
             binder.select(node)
     algebra = _Algebra(binder)
-    z = algebra.listed(
-        _union([algebra.expand(each, _NONE) for each in roles["adjust"]])
-    )
+    covariates = [algebra.expand(each, _NONE) for each in roles["adjust"]]
+    z = algebra.listed(_union(covariates)) if covariates else []
     offsets = [binder.variable(each) for each in roles["offset"]]
     if any(v.block is not None or v.contrast or learns(v.node) for v in offsets):
         raise FormulaError(
@@ -82,7 +81,7 @@ def read_model(right: Node, binder: Binder) -> Model:
     model.x = algebra.listed(x)
     if not model.x:
         raise FormulaError(
-            "The formula leaves no predictors. Name some, or write . for all other columns."
+            "The formula leaves no predictors. Name some, or write . for all the rest."
         )
     twice = {frozenset(t) for t in z} & set(x.others)
     names = [":".join(v.name for v in x.others[key]) for key in twice]

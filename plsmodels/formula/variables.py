@@ -103,7 +103,8 @@ class Binder:
         found = list(map(bool, map(search, self.table.texts.tolist())))
         if not any(found):
             raise FormulaError(
-                f"{show(node)} matches no column. They are {listing(self.table.labels)}."
+                f"{show(node)} matches no column. They are "
+                f"{listing(self.table.labels)}."
             )
         return found
 
@@ -224,9 +225,9 @@ class Binder:
             known = [*FUNCTIONS, "I", *SELECTORS, *sum(_PLACED.values(), ())]
             raise FormulaError(
                 f"A formula cannot call {name}().{suggest(name, known)} It can call "
-                f"{', '.join(dict.fromkeys(known))}. Use center() or scale() for a mean "
-                "or spread, so that new rows get the training value; compute anything "
-                "else as a column."
+                f"{', '.join(dict.fromkeys(known))}. Use center() or scale() for a "
+                "mean or spread, so that new rows get the training value; compute "
+                "anything else as a column."
             )
         given = arguments(node, ("x", *FUNCTIONS[name].options), 1)
         inner = self._bind(given.pop("x"))

@@ -24,8 +24,8 @@ def refuse_unquoted_labels(formula: str, table: Table) -> None:
     for word in re.findall(r"[\w.:/-]+", unquoted):
         if re.search(r"\w[-:/]\w", word) and word in table.labels:
             raise FormulaError(
-                f"{word} is a column's label, but reads as an operation. Write `{word}` "
-                "in backticks, or put spaces around the operator."
+                f"{word} is a column's label, but reads as an operation. Write "
+                f"`{word}` in backticks, or put spaces around the operator."
             )
 
 
@@ -38,7 +38,8 @@ def refuse_leaks(response: Response, used: np.ndarray, binder: Binder) -> None:
         if used[sources].all() or (not node.args and used[sources].any()):
             label = binder.table.label(sources[used[sources]][0])
             raise FormulaError(
-                f"Column {label!r} is the response, so it cannot be on the right side too."
+                f"Column {label!r} is the response, so it cannot be on the right side "
+                "too."
             )
 
 
@@ -56,9 +57,9 @@ def refuse_counters(used: np.ndarray, binder: Binder, rows: np.ndarray) -> None:
                 continue
             if label in _EXPORTED_INDEXES or len(np.unique(numbers)) == len(numbers):
                 raise DataError(
-                    f"Column {label!r} looks like a row counter, not a predictor. Leave it "
-                    f"out with - `{label}`, or make it the index (index_col=0 in read_csv). "
-                    f"To keep it, add + `{label}`."
+                    f"Column {label!r} looks like a row counter, not a predictor. "
+                    f"Leave it out with - `{label}`, or make it the index (index_col=0 "
+                    f"in read_csv). To keep it, add + `{label}`."
                 )
 
 
