@@ -75,7 +75,6 @@ def build(
         used[binder.positions[key]] = True
     vetting.refuse_leaks(response, used, binder)
     vetting.refuse_counters(used, binder, candidates)
-    vetting.refuse_false_factors(model, binder, scan)
     keep, gappy = _settle_gaps(gaps, model, scan, missing, notes)
     rows = candidates[keep]
     _require_rows(rows, notes)
@@ -144,6 +143,7 @@ def _read_predictors(
     while True:
         binder.taken = taken.copy()
         model = read_model(right, binder)
+        vetting.refuse_false_factors(model, binder, rows)
         inputs = Inputs.of([variable.node for variable in model.variables()], binder)
         scan = Evaluator(
             inputs, inputs.read(table, binder.positions), table.index, rows

@@ -51,6 +51,8 @@ def try_numbers(cells: Any) -> np.ndarray | None:
             return cells
         return cells.to_numpy(dtype=float, na_value=np.nan)
     objects = np.asarray(cells, dtype=object)
+    if len(objects) and isinstance(objects[0], str):
+        return None
     present = ~pd.isna(np.asarray(cells))
     if present.any() and (
         cells.dtype.kind in "mM"

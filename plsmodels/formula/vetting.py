@@ -7,8 +7,7 @@ import re
 import numpy as np
 
 from ..errors import DataError, FormulaError
-from .cells import is_categorical, try_numbers, vet_factor
-from .evaluate import Evaluator
+from .cells import as_labels, is_categorical, try_numbers, vet_factor
 from .response import Response
 from .table import Table
 from .terms import Model
@@ -63,12 +62,9 @@ def refuse_counters(used: np.ndarray, binder: Binder, rows: np.ndarray) -> None:
                 )
 
 
-def refuse_false_factors(model: Model, binder: Binder, evaluator: Evaluator) -> None:
+def refuse_false_factors(model: Model, binder: Binder, rows: np.ndarray) -> None:
     for variable in model.variables():
         if variable.contrast and (at := variable.position) is not None:
-            vet_factor(
-                evaluator.labels(variable.node),
-                binder.table.label(at),
-                declared=is_categorical(binder.table.column(at)),
-                named=at in binder.named,
-            )
+            cells, label = binder.table.column(at)[rows], binder.table.label(at)
+            declared, named = is_categorical(cells), at in binder.named
+            vet_factor(as_labels(cells, label), label, declared=declared, named=named)

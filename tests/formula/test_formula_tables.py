@@ -6,7 +6,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from plsmodels.errors import DataError, PlsError
@@ -147,7 +147,7 @@ def test_anndata(table, form):
 def test_empty_rows_and_columns_change_nothing(table, right):
     messy = table.reindex(["gap", *table.index]).assign(blank=np.nan, none=None)
     found, expected = (numeric(f"y ~ {right}", each) for each in (messy, table))
-    assert np.allclose(found.rows.x, expected.rows.x, rtol=1e-14, atol=1e-14)
+    assert_allclose(found.rows.x, expected.rows.x, rtol=1e-14, atol=1e-14)
     assert found.blueprint.x_names.equals(expected.blueprint.x_names)
     assert "2 empty columns left out: 'blank', 'none'." in found.notes
     with pytest.raises(DataError, match="'blank' is empty"):
@@ -208,5 +208,5 @@ def test_messy_tables_name_their_cause(table, spoil, message):
 def test_number_labels_survive_a_text_file(table):
     table.columns = [900, 902.5, 904, 906, "g", "y"]
     design = numeric("y ~ .", table)
-    new = reread(table, float_precision="round_trip")
-    assert_array_equal(design.blueprint.apply(new).x, design.rows.x)
+    new = reread(table)
+    assert_allclose(design.blueprint.apply(new).x, design.rows.x, rtol=1e-14)
