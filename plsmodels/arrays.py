@@ -1,0 +1,73 @@
+"""Array types and the few batched operations that every numerical layer shares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+EPS = float(np.finfo(float).eps)
+#: Numbers in a working block: small enough for the cache, large enough for BLAS.
+BLOCK = 400_000
+
+
+def spans(length: int, step: int) -> Iterator[slice]:
+    """Consecutive slices of at most ``step`` that cover ``range(length)``."""
+    step = max(1, step)
+    return (slice(at, min(at + step, length)) for at in range(0, length, step))
+
+
+def flip(matrices: Array) -> Array:
+    """Transpose each matrix of a stack."""
+    return matrices.swapaxes(-1, -2)
+
+
+def dot(a: Array, b: Array) -> Array:
+    """Inner products along the last axis."""
+    return np.einsum("...i,...i->...", a, b)
+
+
+def ratio(top: Array | float, bottom: Array, fill: float = 0.0) -> Array:
+    """``top / bottom`` where ``bottom`` is positive, and ``fill`` elsewhere."""
+    out = np.full(np.broadcast(top, bottom).shape, fill)
+    return np.divide(top, bottom, out=out, where=bottom > 0)
+
+
+def unit(vectors: Array) -> Array:
+    """Scale the last axis to length one; a zero vector stays zero."""
+    return vectors * ratio(1.0, np.sqrt(dot(vectors, vectors)))[..., None]
+
+
+def sign_of_largest(vectors: Array) -> Array:
+    """The sign that makes each vector's largest entry positive, ready to multiply."""
+    largest = np.take_along_axis(vectors, np.abs(vectors).argmax(-1)[..., None], -1)
+    return np.where(largest < 0, -1.0, 1.0)
+
+
+def eigen(symmetric: Array) -> tuple[Array, Array]:
+    """Eigenvalues from the largest down, and the eigenvectors as rows."""
+    values, vectors = np.linalg.eigh(symmetric)
+    return values[..., ::-1], np.ascontiguousarray(flip(vectors)[..., ::-1, :])
+
+
+def soft_threshold(values: Array, threshold: Array) -> Array:
+    """Move each value towards zero by ``threshold``, and no further."""
+    return np.sign(values) * np.maximum(np.abs(values) - threshold, 0)
+
+
+def take_rows(values: Array, rows: Array) -> Array:
+    """Pick ``rows[f]`` from the last axis of ``values[f]`` (or of ``values[0]``)."""
+    if len(values) == 1:
+        return np.moveaxis(values[0][..., rows], -2, 0)
+    folds = np.arange(len(rows))[:, None]
+    return np.moveaxis(values[folds, ..., rows], 1, -1)
+
+
+def add_diagonal(matrices: Array, values: Array | float) -> Array:
+    """Add to the diagonal of each matrix of a stack, in place."""
+    np.einsum("...ii->...i", matrices)[...] += values
+    return matrices

@@ -1,0 +1,56 @@
+"""How far rows lie within the components (T²) and off them (Q), and what is too far."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array
+
+
+def chi_square_limit(
+    values: Array, weights: Array, alpha: float, *, whole: bool = False
+) -> float:
+    """The quantile of a scaled χ² with these values' mean and variance (Box 1954).
+
+    With ``whole``, the degrees of freedom in the quantile are rounded down.
+    """
+    from scipy.special import chdtri
+
+    mean = np.average(values, weights=weights)
+    variance = weights @ (values - mean) ** 2 / (weights.sum() - 1)
+    if not variance > 0:
+        return float(mean)
+    freedom = 2 * mean**2 / variance
+    return float(
+        mean / freedom * chdtri(max(np.floor(freedom), 1) if whole else freedom, alpha)
+    )
+
+
+def ordinary(values: Array) -> Array:
+    """Which values are not gross outliers, which would hide by widening the limits."""
+    roots = np.cbrt(values)  # near normal for a χ² (Wilson & Hilferty 1931)
+    centre = np.median(roots)
+    spread = 1.4826 * np.median(np.abs(roots - centre))
+    return (roots <= centre + 5 * spread) | (spread == 0)
+
+
+def hotelling_limit(n: float, ncomp: int, alpha: float) -> float:
+    from scipy.special import fdtri
+
+    return float(ncomp * (n - 1) / (n - ncomp) * fdtri(ncomp, n - ncomp, 1 - alpha))
+
+
+def jackson_mudholkar_limit(residuals: Array, weights: Array, alpha: float) -> float:
+    """The limit of Q from the eigenvalues of the residuals' covariance (1979)."""
+    from scipy.special import ndtri
+
+    scaled = residuals * np.sqrt(weights / (weights.sum() - 1))[:, None]
+    gram = scaled @ scaled.T if len(scaled) < scaled.shape[1] else scaled.T @ scaled
+    one, two, three = np.trace(gram), (gram**2).sum(), (gram * (gram @ gram)).sum()
+    if not two > 0:
+        return 0.0
+    h = max(1 - 2 * one * three / (3 * two**2), 0.001)
+    base = (
+        1 + ndtri(1 - alpha) * h * np.sqrt(2 * two) / one + two * h * (h - 1) / one**2
+    )
+    return float(one * base ** (1 / h))

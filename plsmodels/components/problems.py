@@ -1,0 +1,156 @@
+"""A batch of problems: one X under several row weightings and outcome arrangements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..arrays import EPS, Array, flip, ratio, take_rows
+from .matrix import Matrix
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Target:
+    """All that is known of the rows besides X, in P arrangements."""
+
+    y: Array  # (P, q, n)
+    z: Array  # (P, k, n): the intercept, stratum indicators, then covariates
+    offset: Array  # (P, n)
+    strata: Array  # (P, n)
+    z_origin: Array  # (k,): what was subtracted from z, to keep its products accurate
+
+    def take(self, rows: Array) -> Target:
+        """Arrange a single target in each of the P orders in ``rows`` (P, n)."""
+        y, z = (values[0][:, rows].swapaxes(0, 1) for values in (self.y, self.z))
+        return Target(y, z, self.offset[0][rows], self.strata[0][rows], self.z_origin)
+
+    def only(self, arrangement: int) -> Target:
+        parts = (self.y, self.z, self.offset, self.strata)
+        y, z, offset, strata = (each[[arrangement]] for each in parts)
+        return Target(y, z, offset, strata, self.z_origin)
+
+
+@dataclass(frozen=True)
+class Training:
+    """F weightings: ``base``, less ``removed[f]`` at ``rows[f]``.
+
+    Stating what leaves keeps leave-one-out on tall data linear in the rows.
+    """
+
+    base: Array  # (n,)
+    rows: Array  # (F, e), padded with any row
+    removed: Array  # (F, e), zero in the padding
+
+    @classmethod
+    def whole(cls, base: Array) -> Training:
+        return cls(base, np.zeros((1, 1), dtype=np.intp), np.zeros((1, 1)))
+
+    @classmethod
+    def of(cls, base: Array, weights: Array) -> Training:
+        rows = np.broadcast_to(np.arange(len(base)), weights.shape)
+        return cls(base, rows, base - weights)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, folds: slice) -> Training:
+        return Training(self.base, self.rows[folds], self.removed[folds])
+
+    @cached_property
+    def weights(self) -> Array:
+        """(F, n)"""
+        weights = np.tile(self.base, (len(self), 1))
+        fold, place = np.nonzero(self.removed)
+        weights[fold, self.rows[fold, place]] -= self.removed[fold, place]
+        return weights
+
+    @cached_property
+    def total(self) -> Array:
+        """(F,)"""
+        return self.base.sum() - self.removed.sum(-1)
+
+
+class Problems:
+    """F × P problems, and whatever has been worked out for them so far."""
+
+    def __init__(self, matrix: Matrix, training: Training, target: Target) -> None:
+        self.matrix, self.training, self.target = matrix, training, target
+        self.shape = (len(training), len(target.y))
+        self._known: dict[tuple[Hashable, ...], Any] = {}
+
+    def once(self, key: tuple[Hashable, ...], compute: Callable[[], T]) -> T:
+        """Share a result among the candidate models fitted to these problems."""
+        if key not in self._known:
+            self._known[key] = compute()
+        return self._known[key]
+
+    def forget(self, kinds: set[str] | None = None) -> None:
+        """Free the shared results of these kinds, or all: they refer back to here."""
+        self._known = {
+            k: v for k, v in self._known.items() if kinds and k[0] not in kinds
+        }
+
+    @property
+    def weights(self) -> Array:
+        """(F, 1, n)"""
+        return self.training.weights[:, None]
+
+    @property
+    def total(self) -> Array:
+        """(F, 1)"""
+        return self.training.total[:, None]
+
+    @cached_property
+    def counts(self) -> Array:
+        """The weight of each column's observed cells: (F, 1, p), or (F, 1, 1) if all."""
+        total, gaps = self.total[..., None], self.matrix.gaps
+        return (
+            total if gaps is None else total - (self.training.weights @ gaps)[:, None]
+        )
+
+    def left(self, v: Array) -> Array:
+        """``v @ X`` for any leading axes."""
+        return self.matrix.left(v.reshape(-1, v.shape[-1])).reshape(*v.shape[:-1], -1)
+
+    def _worth_subtracting(self, v: Array) -> bool:
+        sparse_removal = 4 * self.training.rows.shape[1] < v.shape[-1]
+        return len(v) == 1 and self.shape[0] > 1 and sparse_removal
+
+    def inner(self, a: Array, b: Array) -> Array:
+        """Weighted inner products of two stacks of row vectors: (F, P, J, K)."""
+        if not (self._worth_subtracting(a) and len(b) == 1):
+            return (a * self.weights[:, :, None]) @ flip(b)
+        base, rows = self.training.base, self.training.rows
+        left_out = take_rows(a, rows) * self.training.removed[:, None, None]
+        return (a * base) @ flip(b) - left_out @ flip(take_rows(b, rows))
+
+    def cross(self, v: Array) -> Array:
+        """``v W X``: (F or 1, P, J, n) to (F, P, J, p)."""
+        if not self._worth_subtracting(v):
+            return self.left(v * self.weights[:, :, None])
+        base, rows = self.training.base, self.training.rows
+        left_out = take_rows(v, rows) * self.training.removed[:, None, None]
+        part = self.matrix.left_on(rows, left_out.reshape(len(rows), -1, rows.shape[1]))
+        return self.left(v * base) - part.reshape(*left_out.shape[:3], -1)
+
+    def scatter(self, sums: Array, squares: Array, scale: Array) -> Array:
+        """Sums of squares about the mean; zero for what is constant up to rounding.
+
+        ``scale`` is the size of the numbers that went into ``squares``.
+        """
+        scatter = squares - sums**2 * ratio(1.0, self.counts)
+        noise = 256 * EPS * scale + self.counts * (4 * EPS * self.matrix.origin) ** 2
+        scatter[scatter <= noise] = 0
+        return scatter
+
+    @cached_property
+    def moments(self) -> tuple[Array, Array]:
+        """Each column's mean (less the origin) and its scatter, both (F, 1, p)."""
+        sums, squares = (m[:, None] for m in self.matrix.moments(self.training.weights))
+        return sums * ratio(1.0, self.counts), self.scatter(sums, squares, squares)

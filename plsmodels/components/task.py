@@ -1,0 +1,77 @@
+"""What a method is given, and the table row that describes a method."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..arrays import Array
+from .operators import Operator
+from .path import Path
+from .problems import Problems
+from .spaces import ColumnSpace, RowSpace, RowWeights, Space, cheapest_route
+
+
+@dataclass(frozen=True)
+class Task:
+    """A batch of scaled predictors and responses."""
+
+    operator: Operator
+    y: Array  # (F or 1, P, q, n)
+    parameter: Any = None  # the method's own argument
+    precise: bool = False  # avoid Gram matrices
+    largest: int = 0  # the most components that will be asked of it
+    likelihood: Any = None  # for the methods that look at more than a response
+
+    @property
+    def problems(self) -> Problems:
+        return self.operator.problems
+
+    def space(self, route: str) -> Space:
+        if route == "columns":
+            return ColumnSpace(self.operator, self.y)
+        metric = RowWeights(self.problems.weights[:, :, None, None])
+        return RowSpace(self.operator, metric, metric(self.y), gram=route == "rows")
+
+    def start(self, ncomp: int, *, explicit: bool = False) -> Path:
+        """An empty path in the cheapest space; ``explicit`` if it will ``add`` weights."""
+        route = cheapest_route(self.operator, self.y.shape[2], ncomp)
+        if self.precise or (explicit and route == "rows"):
+            route = "products"
+        return Path(self.space(route), ncomp)
+
+    def start_with_gram(self, ncomp: int) -> Path:
+        """An empty path in the space whose Gram matrix is the smaller."""
+        tall = self.operator.width < self.problems.matrix.shape[0]
+        return Path(self.space("columns" if tall else "rows"), ncomp)
+
+
+@dataclass(frozen=True)
+class Method:
+    """One way to choose components."""
+
+    extract: Callable[[Task, int], Path]
+    title: str
+    source: str
+    parameter: str | None = None  # the name of its own argument
+    nested: bool = True  # a fit's leading components are the smaller fit
+    one_response: bool = False
+    per_response: bool = False  # has at most one component for each response
+    scores: str = "deflated"  # or "unit" (length 1), "raw" (Xw), "opls"
+    spectral: bool = False  # decomposes a Gram matrix for each problem
+    per_column: bool = False  # fits a model to each predictor
+    explicit: bool = False  # holds every weight vector of each problem
+    fits_outcome: bool = False  # its path's coefficients need no second stage
+
+    @property
+    def heavy(self) -> bool:
+        return self.spectral or self.per_column or self.explicit
+
+    def run(self, task: Task, ncomp: int) -> Path:
+        """Extract, and do it again without Gram matrices if they lost too much."""
+        path = self.extract(task, ncomp)
+        if path.doubtful.any() and not task.precise:
+            operator = task.operator.afresh()
+            path = self.extract(replace(task, operator=operator, precise=True), ncomp)
+        return path
