@@ -1,0 +1,1 @@
+"""Scores to predictions, and predictions to measures, for each kind of outcome."""

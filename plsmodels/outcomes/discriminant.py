@@ -1,0 +1,158 @@
+"""Classes by components of their indicators, then a classifier on the scores."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, add_diagonal, flip, ratio
+from ..components.path import Path
+from ..components.problems import Problems, Target, Training
+from ..components.task import Task
+from .base import Head, HeldOut, Quadratic, leading
+from .classes import Classes, log_softmax, members
+from .families import logistic_family
+from .glm import GlmLikelihood
+from .linear import standard_deviations
+
+CLASSIFIERS = ("lda", "qda", "logistic", "max")
+
+
+def _whitener(scatter: Array, freedom: Array, live: Array) -> Array:
+    """The inverse Cholesky factor of a covariance; its leading rows serve any size.
+
+    The scores have unit sum of squares. The small ridge matters only once they
+    separate the classes to the last digit.
+    """
+    covariance = add_diagonal(scatter, np.where(live, 1e-13, 1.0))
+    covariance /= np.maximum(freedom, 1)[..., None, None]
+    return np.tril(np.linalg.inv(np.linalg.cholesky(covariance))) * live[..., None]
+
+
+@dataclass(frozen=True)
+class Discriminant(Classes):
+    classifier: str = "lda"
+    priors: tuple[float, ...] | None = None
+    firth: bool = True
+    calibrate: bool = True
+    scale_y: bool = False
+
+    criterion = "error"
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        if self.classifier == "max":
+            return ("error", "balanced_error", "auc")
+        return super().measures
+
+    @property
+    def response_key(self) -> Any:
+        return ("indicators", self.scale_y)
+
+    def most_components(self, target: Target, training: Training) -> int | None:
+        if self.classifier not in ("lda", "qda"):
+            return None
+        rows = (training.weights > 0) @ members(target.y[0], self.count).T
+        covariates = target.z.shape[1] - 1
+        if self.classifier == "qda":
+            return int(rows.min()) - 1 - covariates
+        return int((rows.sum(1) - (rows > 0).sum(1)).min()) - covariates
+
+    def _indicators(self, problems: Problems) -> Array:
+        return self.members(problems)[:, :, int(self.count == 2) :]
+
+    def response_unit(self, problems: Problems) -> Array | float:
+        if not self.scale_y:
+            return 1.0
+        return standard_deviations(problems, self._indicators(problems))
+
+    def response(self, problems: Problems) -> Array:
+        y = self._indicators(problems)
+        return (
+            y / np.asarray(self.response_unit(problems))[..., None]
+            if self.scale_y
+            else y
+        )
+
+    def _class_moments(self, path: Path) -> tuple[Array, ...]:
+        """Weights (F, P, K, n), means (F, P, K, J), centred features, log priors."""
+        problems = path.space.operator.problems
+        truth = self.members(problems)
+        weights = truth * problems.weights[:, :, None]
+        sizes = weights.sum(-1)
+        features = path.values()[:, :, 1:, 0]
+        means = ratio(weights @ flip(features), sizes[..., None])
+        priors = sizes if self.priors is None else np.array(self.priors) * (sizes > 0)
+        with np.errstate(divide="ignore"):
+            log_priors = np.log(priors / priors.sum(-1, keepdims=True))
+        return weights, means, features - flip(means) @ truth, log_priors
+
+    def _lda(self, path: Path, sizes: Sequence[int]) -> Array:
+        weights, means, centred, log_priors = self._class_moments(path)
+        scatter = (centred * weights.sum(2, keepdims=True)) @ flip(centred)
+        freedom = weights.sum((2, 3)) - np.isfinite(log_priors).sum(-1)
+        whiten = _whitener(scatter, freedom, path.live[..., 1:])
+        white = leading(means @ flip(whiten), path.k - 1, sizes)
+        # A class that is absent gets a logit that no other can be mistaken for.
+        constant = np.maximum(log_priors, -1e200)[:, :, None] - (white**2).sum(-1) / 2
+        intercept = constant * path.triangle[:, :, None, :1, 0]
+        coef = np.concatenate([intercept[..., None], white @ whiten[:, :, None]], -1)
+        return coef[:, :, :, 1:] - coef[:, :, :, :1] if self.count == 2 else coef
+
+    def _qda(self, path: Path) -> tuple[Quadratic, Array]:
+        """The rule on all the features, and each one's part of the constants."""
+        weights, means, centred, log_priors = self._class_moments(path)
+        scatter = (centred[:, :, None] * weights[..., None, :]) @ flip(centred)[
+            :, :, None
+        ]
+        whiten = _whitener(scatter, weights.sum(-1) - 1, path.live[:, :, None, 1:])
+        diagonal = np.einsum("...ii->...i", whiten)
+        rule = Quadratic(means, whiten, log_priors)
+        return rule, np.log(np.where(diagonal > 0, diagonal, 1.0))
+
+    def quadratic(self, path: Path, size: int) -> Quadratic | None:
+        if self.classifier != "qda":
+            return None
+        (rule, volumes), j = self._qda(path), path.k - 1 + size
+        constant = rule.constant + volumes[..., :j].sum(-1)
+        return Quadratic(
+            rule.mean[0, 0, :, :j], rule.whiten[0, 0, :, :j, :j], constant[0, 0]
+        )
+
+    def regress(self, path: Path, task: Task, sizes: Sequence[int]) -> Head:
+        problems = task.problems
+        if self.classifier == "logistic":
+            family = logistic_family(self.count)
+            likelihood = GlmLikelihood.of(problems, family)
+            return likelihood.regress(path, sizes, firth=self.firth)
+        if self.classifier == "lda":
+            coef = self._lda(path, sizes)
+        else:  # QDA has no coefficients, and does its work when it predicts
+            unit = np.asarray(self.response_unit(problems))[..., None]
+            coef = leading(path.coef * unit, path.k, sizes)
+        return Head(coef, np.ones(coef.shape[:3], dtype=bool))
+
+    def link(
+        self, head: Head, path: Path, sizes: Sequence[int], rows: Array | None
+    ) -> Array:
+        if self.classifier != "qda":
+            return super().link(head, path, sizes, rows)
+        rule, volumes = self._qda(path)
+        terms = volumes[..., None] - rule.distances(path.values(rows)[:, :, 1:, 0])
+        used = np.arange(terms.shape[-2]) < path.k - 1 + np.asarray(sizes)[:, None]
+        return (used @ terms + rule.constant[..., None, None]).swapaxes(2, 3)
+
+    def finish(self, eta: Array) -> Array:
+        if self.classifier == "max":
+            return np.concatenate([1 - eta, eta], -2) if self.count == 2 else eta
+        if self.classifier == "logistic":
+            eta = logistic_family(self.count).logits(eta)
+        logp = log_softmax(eta)
+        logp[logp < -1e100] = -np.inf
+        return logp
+
+    def losses(self, held: HeldOut) -> tuple[Array, Array]:
+        return self.wrong(held), held.weight

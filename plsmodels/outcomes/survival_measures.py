@@ -1,0 +1,148 @@
+"""Measures of censored predictions: concordance, Brier score and AUC over time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, dot, ratio
+from .classes import area_under_curve
+from .risk_sets import Layout, sort_order
+
+
+def _weight_below(ranks: Array, weights: Array, spans: Array, limits: Array) -> Array:
+    """For each query, the weight in a span (2, Q) of rows whose rank is below a limit.
+
+    One stable partition per bit of the ranks (a wavelet matrix): n log n in all.
+    """
+    total = np.zeros(len(limits))
+    for bit in reversed(range(len(ranks).bit_length())):
+        low = (ranks >> bit) & 1 == 0
+        count = np.concatenate([[0], np.cumsum(low)])
+        mass = np.concatenate([[0], np.cumsum(weights * low)])
+        passed = (limits >> bit) & 1 == 1
+        total += passed * (mass[spans[1]] - mass[spans[0]])
+        spans = np.where(passed, count[-1] + spans - count[spans], count[spans])
+        order = np.concatenate([np.flatnonzero(low), np.flatnonzero(~low)])
+        ranks, weights = ranks[order], weights[order]
+    return total
+
+
+def _concordance_by_ranks(
+    eta: Array, time: Array, event: Array, strata: Array, weights: Array
+) -> Array:
+    """``eta`` is (C, m), and the rest (m,)."""
+    order = sort_order(time, event, strata)
+    layout = Layout(time[order], event[order], strata[order])
+    weights, events = weights[order], layout.events
+    # An event is comparable with the rows of its stratum that sort before its ties.
+    begin = np.searchsorted(layout.stratum, layout.stratum[events])
+    spans = np.stack([begin, events[layout.tie_starts[layout.tie]]])
+    before = np.concatenate([[0], np.cumsum(weights)])
+    pairs = (before[spans[1]] - before[spans[0]]) @ weights[events]
+    agreeing = np.zeros(len(eta))
+    for c, each in enumerate(eta[:, order]):
+        ranks = np.unique(each, return_inverse=True)[1]
+        limits = np.concatenate([ranks[events], ranks[events] + 1])
+        below = _weight_below(ranks, weights, np.tile(spans, 2), limits)
+        agreeing[c] = below @ np.tile(weights[events], 2) / 2
+    return ratio(agreeing, np.asarray(pairs), np.nan)
+
+
+def concordance(
+    eta: Array, time: Array, event: Array, strata: Array, weights: Array
+) -> Array:
+    """Harrell's C within strata, for ``eta`` (P, C, m); NaN without a comparable pair.
+
+    The outcome's arrays are (P, m) and the weights (m,).
+    """
+    if eta.shape[-1] > 150:
+        each = zip(eta, time, event, strata, strict=True)
+        return np.stack([_concordance_by_ranks(*one, weights) for one in each])
+    first, second = np.s_[:, :, None], np.s_[:, None, :]
+    outlived = (time[second] > time[first]) | (time[second] == time[first]) & (
+        event[second] == 0
+    )
+    pairs = (
+        (outlived & (strata[first] == strata[second]))
+        * (event * weights)[first]
+        * weights
+    )
+    balance = np.stack(
+        [
+            dot(np.sign(one[first] - one[second]), pairs).sum(-1)
+            for one in eta.swapaxes(0, 1)
+        ],
+        1,
+    )
+    return 0.5 + ratio(balance, pairs.sum((1, 2))[:, None], np.nan) / 2
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A right-continuous step function."""
+
+    times: Array
+    values: Array  # one more than the times: the first holds before them all
+
+    def at(self, times: Array, *, before: bool = False) -> Array:
+        return self.values[
+            np.searchsorted(self.times, times, "left" if before else "right")
+        ]
+
+
+def kaplan_meier(
+    time: Array, event: Array, weights: Array, *, censoring: bool = False
+) -> Steps:
+    """The survival curve; or the censoring curve, with events first at a tie."""
+    times, place = np.unique(time, return_inverse=True)
+    leaving, deaths = np.bincount(place, weights), np.bincount(place, weights * event)
+    at_risk = np.cumsum(leaving[::-1])[::-1]
+    hazard = (
+        ratio(leaving - deaths, at_risk - deaths)
+        if censoring
+        else ratio(deaths, at_risk)
+    )
+    return Steps(times, np.concatenate([[1.0], np.cumprod(1 - hazard)]))
+
+
+def default_times(time: Array, event: Array) -> Array:
+    """The deciles of the event times, short of the end of follow-up."""
+    grid = np.quantile(time[event > 0], np.arange(1, 10) / 10, method="inverted_cdf")
+    return np.unique(grid[grid < time.max()])
+
+
+class OverTime:
+    """Cases and controls at each of T times, weighted for censoring (Graf et al. 1999)."""
+
+    def __init__(self, time: Array, event: Array, weights: Array, times: Array) -> None:
+        self.times, self.total = times, weights.sum()
+        self.survival = kaplan_meier(time, event, weights).at(times)
+        followed = kaplan_meier(time, event, weights, censoring=True)
+        ended = time <= times[:, None]
+        self.cases = ended * ratio(event * weights, followed.at(time, before=True))
+        self.controls = ratio(~ended * weights, followed.at(times)[:, None])
+        #: Past the end of follow-up nothing can be judged.
+        self.known = followed.at(times) > 0
+
+    def brier(self, survival: Array) -> Array:
+        """(..., T, N) to (..., T)."""
+        loss = dot(survival**2, self.cases) + dot((1 - survival) ** 2, self.controls)
+        return np.where(self.known, loss / self.total, np.nan)
+
+    def auc(self, eta: Array) -> Array:
+        """(..., N) to (..., T)."""
+        eta = np.broadcast_to(eta[..., None, :], (*eta.shape[:-1], *self.cases.shape))
+        return area_under_curve(eta, self.cases, self.controls)
+
+    def integrated(self, brier: Array) -> Array:
+        times, brier = self.times[self.known], brier[..., self.known]
+        if len(times) < 2:
+            return brier[..., 0] if len(times) else np.full(brier.shape[:-1], np.nan)
+        return (brier[..., 1:] + brier[..., :-1]) @ np.diff(times) / (2 * np.ptp(times))
+
+    def averaged(self, auc: Array) -> Array:
+        """Weighted by the share of the events that each time brings."""
+        shares = -np.diff(self.survival, prepend=1.0) * np.isfinite(auc)
+        return ratio(dot(np.nan_to_num(auc), shares), shares.sum(-1), np.nan)
