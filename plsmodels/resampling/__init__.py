@@ -1,0 +1,1 @@
+"""Splits, permutations and bootstraps of any recipe, whatever its outcome."""

@@ -1,0 +1,102 @@
+"""Rough costs of a job: to cut it into pieces, and to refuse a hopeless one at once."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+
+from ..errors import PlsError
+from ..outcomes.recipe import Recipe
+from .procedure import Procedure
+from .study import Study
+
+#: The numbers that one piece of a job may hold (about 50 MB).
+PIECE = 6_000_000
+#: A job expected to take longer than this many seconds on two cores is refused.
+LONGEST = 24 * 3600
+
+
+def _footprint(study: Study, recipe: Recipe, ncomp: int) -> tuple[int, int]:
+    """The numbers held for each fold, and for each of its problems."""
+    (n, p), outcome, method = study.matrix.shape, recipe.outcome, recipe.method
+    width, q = min(recipe.select or p, p), outcome.width
+    count, small = study.target.z.shape[1] + ncomp, min(n, width)
+    by_rows = not outcome.closed_form or n <= width or study.matrix.gaps is not None
+    per_problem = (n if by_rows else width) * (2 * count + 4 * q)
+    per_fold = 3 * n + 3 * small**2 * (n > width) + 4 * p * bool(recipe.power)
+    if not outcome.closed_form:
+        per_problem += n * q * (2 * count + q)
+    if width < p:
+        per_problem += 2 * n * width + 3 * small**2 + (4 + 3 * q) * p
+    if method.heavy:
+        per_problem += (4 + q * q) * small**2 + 2 * width * ncomp
+        per_problem += 2 * n * small * (not outcome.closed_form)
+    return per_fold, per_problem
+
+
+def piece_shape(
+    study: Study, procedures: Sequence[Procedure], arrangements: int, extra: int = 0
+) -> tuple[int, int]:
+    """How many folds and arrangements to take at once; ``extra`` is per problem."""
+    sizes = [
+        _footprint(study, r, each.ncomp) for each in procedures for r in each.recipes
+    ]
+    per_fold, per_problem = (max(each) for each in zip(*sizes, strict=True))
+    per_problem += extra
+    together = max(1, min(arrangements, PIECE // per_problem))
+    folds = 1 if study.relearn else max(1, PIECE // (per_fold + together * per_problem))
+    return folds, together
+
+
+def _seconds(study: Study, recipe: Recipe, ncomp: int) -> float:
+    """A low estimate for one problem."""
+    (n, p), outcome = study.matrix.shape, recipe.outcome
+    width = min(recipe.select or p, p)
+    small = min(n, width)
+    nanoseconds = 0.07 * ncomp * small**2 + 0.1 * n * p * (width < p)
+    if n <= width and recipe.power:
+        nanoseconds += min(0.15 * ncomp * n * width, 0.035 * n * n * width) / 100
+    if not outcome.closed_form:
+        nanoseconds += 5 * n * ncomp + 0.05 * n * width * ncomp
+    if recipe.method.per_column:
+        nanoseconds += 40 * n * width * ncomp * (2 + ncomp / 2)
+    elif recipe.method.spectral:
+        nanoseconds += 0.2 * small**3 + 0.2 * n * small**2 * (not outcome.closed_form)
+    if study.relearn:
+        nanoseconds += 2 * n * p
+    return nanoseconds / 1e9 * (1 if recipe.method.nested else ncomp / 2)
+
+
+def memory_limit() -> float:
+    """Bytes: the machine's memory, or this process's cap if that is less."""
+    if os.name != "posix":
+        return math.inf
+    import resource
+
+    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+    installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return min(installed, cap) if cap > 0 else installed
+
+
+def require_feasible(
+    study: Study, procedure: Procedure, fits: int, kept: int, job: str, cheaper: str
+) -> None:
+    """``kept`` is how many numbers the job's results take."""
+    seconds = fits * sum(_seconds(study, r, procedure.ncomp) for r in procedure.recipes)
+    if any(recipe.method.per_column for recipe in procedure.recipes):
+        cheaper += ", select= to screen the predictors first, or the default method"
+    if seconds > LONGEST:
+        raise PlsError(
+            f"{job} needs {fits:,} fit(s) and would take at least "
+            f"{seconds / 86400:,.0f} day(s). Use {cheaper}."
+        )
+    working = max(
+        (6 * min(*study.matrix.shape, r.select or math.inf) ** 2 * r.method.spectral)
+        for r in procedure.recipes
+    )
+    if (needed := 8 * (kept + working)) > memory_limit():
+        raise PlsError(
+            f"{job} would need about {needed / 1e9:,.1f} GB of memory, and only "
+            f"{memory_limit() / 1e9:,.1f} GB can be had. Use {cheaper}."
+        )

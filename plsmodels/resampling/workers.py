@@ -1,0 +1,69 @@
+"""Running the pieces of a long job, in order or through joblib."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+#: Seconds before a progress bar appears.
+PATIENCE = 2.0
+
+
+def _watched() -> bool:
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+
+def _with_progress(results: Iterable[T], total: int, label: str) -> Iterator[T]:
+    started, bar = time.monotonic(), None
+    try:
+        for done, result in enumerate(results, 1):
+            if bar is not None:
+                bar.update()
+            elif time.monotonic() - started > PATIENCE and done < total and _watched():
+                from tqdm.auto import tqdm
+
+                bar = tqdm(total=total, initial=done, desc=label, leave=False)
+            yield result
+    finally:
+        if bar is not None:
+            bar.close()
+
+
+@dataclass(frozen=True)
+class Workers:
+    """The pieces never depend on ``n_jobs``, so neither do the results."""
+
+    n_jobs: int | None = None
+    label: str | None = None  # of the progress bar; None for no bar
+
+    def _count(self) -> int:
+        # A `joblib.parallel_config` can only be in force if joblib is loaded.
+        if self.n_jobs == 1 or (self.n_jobs is None and "joblib" not in sys.modules):
+            return 1
+        from joblib import effective_n_jobs
+
+        return int(effective_n_jobs(self.n_jobs))
+
+    def map(
+        self, function: Callable[..., T], pieces: Sequence[tuple[Any, ...]]
+    ) -> Iterator[T]:
+        results: Iterable[T]
+        if len(pieces) > 1 and self._count() > 1:
+            from joblib import Parallel, delayed
+
+            pool = Parallel(self.n_jobs, return_as="generator")
+            results = pool(delayed(function)(*piece) for piece in pieces)
+        else:
+            results = (function(*piece) for piece in pieces)
+        if self.label is None:
+            return iter(results)
+        return _with_progress(results, len(pieces), self.label)
+
+
+#: For work that is already one piece of a larger job.
+ALONE = Workers(1)
