@@ -1,0 +1,34 @@
+"""Partial least squares, R style: regression, classification, GLMs and survival."""
+
+from . import datasets
+from .errors import (
+    ConvergenceWarning,
+    DataError,
+    DataWarning,
+    FormulaError,
+    PlsError,
+    PlsWarning,
+    RankWarning,
+)
+from .models.activities import tfa
+from .models.calls import gpls, plscox, plsda, plsr
+from .models.compare import compare
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ConvergenceWarning",
+    "DataError",
+    "DataWarning",
+    "FormulaError",
+    "PlsError",
+    "PlsWarning",
+    "RankWarning",
+    "compare",
+    "datasets",
+    "gpls",
+    "plscox",
+    "plsda",
+    "plsr",
+    "tfa",
+]

@@ -61,7 +61,7 @@ def suggest(name: object, known: Iterable[object]) -> str:
 
 def require_choice(argument: str, value: object, choices: Iterable[str]) -> None:
     """Refuse a value that is not one of the named choices."""
-    choices = list(choices)
+    choices = list(dict.fromkeys(choices))
     if not (isinstance(value, str) and value in choices):
         listed = ", ".join(map(repr, choices))
         raise PlsError(

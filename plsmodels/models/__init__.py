@@ -1,0 +1,1 @@
+"""The four calls and their fit objects: wiring and labels."""

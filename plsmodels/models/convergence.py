@@ -1,0 +1,61 @@
+"""What to tell the user when an iteration did not end well."""
+
+from __future__ import annotations
+
+from ..outcomes.solution import Solution
+
+
+def _second_stage(solution: Solution, ncomp: int) -> tuple[int, list[str]]:
+    head = solution.head(ncomp)
+    if head.firth is not None and head.firth.any():
+        return ncomp, [
+            "The scores separate the outcome, so maximum likelihood has no estimate and "
+            'Firth\'s fit took its place. Prefer fewer components, or method="ridge".'
+        ]
+    if head.converged.all():
+        return ncomp, []
+    if not solution.outcome.absorbed:
+        return ncomp, [
+            "The fit on the scores did not converge: they separate the classes, so its "
+            "coefficients and probabilities are arbitrary. Use firth=True, or fewer "
+            "components."
+        ]
+    sound = [a for a in range(1, ncomp) if solution.head(a).converged.all()]
+    cause = (
+        f"With ncomp={len(sound) + 1} the model orders the events perfectly (monotone "
+        "likelihood), so the Cox fit has no finite estimate and did not converge. "
+    )
+    if sound:
+        return len(sound), [
+            cause + f"The fit keeps ncomp={len(sound)}; fewer may predict better."
+        ]
+    return 1, [
+        cause
+        + "The ranking stands, but the hazard ratios are arbitrary. Use more events, "
+        "or drop the predictor or covariate that separates them."
+    ]
+
+
+def review(solution: Solution, ncomp: int) -> tuple[int, list[str]]:
+    """The number of components that can stand, and any warnings."""
+    ncomp, messages = _second_stage(solution, ncomp)
+    path, method = solution.path(ncomp), solution.recipe.method
+    if not path.converged.all():
+        remedy = "Use fewer components"
+        if method.parameter == "penalty":
+            remedy = (
+                "Raise penalty=, or drop the adjust() term that separates the outcome"
+            )
+        elif not method.nested:
+            remedy += ", or the default method, which has no such iteration"
+        messages.append(
+            f"{method.title} did not converge with ncomp={ncomp}, so its numbers are those "
+            f"of its closest step. {remedy}."
+        )
+    if path.separated[..., :ncomp].any():
+        messages.append(
+            "Some predictors separate the outcome once they join the earlier scores, so "
+            "their weights rest on a penalised or capped fit. Use fewer components, or the "
+            "default method."
+        )
+    return ncomp, messages

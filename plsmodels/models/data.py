@@ -1,0 +1,94 @@
+"""From the formula layer's design to the engine's study."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..components.matrix import DenseMatrix, Matrix, typical_row
+from ..components.problems import Target
+from ..errors import PlsError
+from ..formula import Blueprint, Design, Rows, build
+from ..resampling.study import Study
+from .folds import gives_labels
+from .options import Options
+
+
+def fixed_terms(rows: Rows, blueprint: Blueprint, z: Array | None = None) -> Array:
+    """(k, n): the intercept, an indicator for each stratum but the first, covariates."""
+    z = rows.z if z is None else z
+    parts = [np.ones((1, len(z))), z.T]
+    if blueprint.strata_levels is not None:
+        parts.insert(
+            1, rows.strata == np.arange(1, len(blueprint.strata_levels))[:, None]
+        )
+    return np.concatenate(parts)
+
+
+def as_matrix(x: Any, blueprint: Blueprint) -> Matrix:
+    matrix = DenseMatrix(x)
+    if blueprint.missing == "nipals":
+        matrix.mark_gaps()
+    return matrix
+
+
+@dataclass(frozen=True)
+class _Relearner:
+    design: Design
+    z_origin: Array
+
+    def __call__(self, weights: Array) -> tuple[Matrix, Array]:
+        design = self.design
+        x, z = design.relearn(weights)
+        fixed = fixed_terms(design.rows, design.blueprint, z) - self.z_origin[:, None]
+        return as_matrix(x, design.blueprint), fixed
+
+
+@dataclass(frozen=True)
+class Data:
+    """The rows of a fit. ``table`` is the user's, kept only for ``update``."""
+
+    table: Any
+    design: Design
+    study: Study
+
+    #: The arguments that decide which rows and columns there are.
+    SHAPED_BY = ("formula", "data", "groups", "weights", "subset", "missing", "family")
+
+    @classmethod
+    def read(cls, table: Any, options: Options, kind: str) -> Data:
+        design = build(
+            options["formula"],
+            table,
+            outcome=kind,
+            folds=options["cv"] if gives_labels(options["cv"]) else None,
+            **{
+                name: options[name]
+                for name in ("groups", "weights", "subset", "missing")
+            },
+        )
+        rows, blueprint, n = design.rows, design.blueprint, len(design.y)
+        if (total := design.weights.sum()) < min(n, 3):
+            raise PlsError(
+                f"weights= sums to {total:.3g}, but weights are frequencies: each says how "
+                "many rows it stands for. Rescale them to sum to the number of rows."
+            )
+        matrix, rows.x = as_matrix(rows.x, blueprint), None
+        fixed = fixed_terms(rows, blueprint)
+        z_origin = np.zeros(len(fixed))
+        z_origin[len(fixed) - rows.z.shape[1] :] = typical_row(rows.z)
+        target = Target(
+            np.ascontiguousarray(design.y.T)[None],
+            (fixed - z_origin[:, None])[None],
+            np.zeros((1, n)) if rows.offset is None else rows.offset[None],
+            np.zeros((1, n), dtype=int) if rows.strata is None else rows.strata[None],
+            z_origin,
+        )
+        relearn = _Relearner(design, z_origin) if design.learns else None
+        return cls(table, design, Study(matrix, target, design.weights, relearn))
+
+    def with_response(self, y: Array) -> Study:
+        return replace(self.study, target=replace(self.study.target, y=y))

@@ -1,0 +1,152 @@
+"""Which rows do not look like the training rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array
+from ..components import distances
+from ..components.problems import Problems
+from ..errors import require_choice
+from ..outcomes.geometry import Geometry
+from ..outcomes.solution import Solution
+from .data import fixed_terms
+from .options import fraction
+from .resampled import Resampled
+
+LIMITS = ("calibrated", "jackson_mudholkar", "moment")
+
+
+def _own_rows(
+    problems: Problems, rows: Array
+) -> tuple[Callable[[slice], Array], Array]:
+    z = problems.target.z[0][:, rows] + problems.target.z_origin[:, None]
+    return lambda part: problems.matrix.original(rows[part]), z
+
+
+class Diagnostics(Resampled):
+    def _geometry(self, size: int, solution: Solution | None = None) -> Geometry:
+        gaps = self._blueprint.missing == "nipals"
+        if solution is not None:
+            return Geometry.of(solution, size, gaps=gaps)
+        return self._kept(
+            f"geometry {size}", lambda: self._geometry(size, self._trained.solution)
+        )
+
+    def _rows_to_judge(
+        self, newdata: Any
+    ) -> tuple[Callable[[slice], Array], Array, pd.Index, Array]:
+        """A way to fetch X, the fixed terms, the labels, and which rows can be scored."""
+        if newdata is None:
+            fetch, z = _own_rows(self._trained.solution.problems, np.arange(self.nobs))
+            return fetch, z, self._index, np.ones(self.nobs, dtype=bool)
+        rows = self._blueprint.apply(newdata)
+
+        def dense(part: slice) -> Array:
+            x = rows.x[part]
+            return x.toarray() if hasattr(x, "toarray") else np.asarray(x)
+
+        return dense, fixed_terms(rows, self._blueprint), rows.index, rows.complete
+
+    def _held_out_distances(self, size: int) -> tuple[Array, Array]:
+        """T² and Q of rows under models that did not see them, and the rows' weights."""
+        trained = self._trained
+        scheme = trained.scheme("A limit for new rows", ', or pass limits="moment"')
+        splits = trained.splits
+        if len(splits) > 20:
+            splits = replace(scheme, count=20, labels=None, splitter=None).split(
+                trained.study.weights
+            )
+        found, weights = [], []
+        for fold in range(len(splits)):
+            problems = trained.study.problems(splits.training[fold : fold + 1])
+            geometry = self._geometry(size, Solution(trained.recipe, problems, size))
+            used = splits.weights[fold] > 0
+            found.append(
+                geometry.distances(*_own_rows(problems, splits.rows[fold, used]))
+            )
+            weights.append(splits.weights[fold, used])
+        return np.hstack(found), np.hstack(weights)
+
+    def _limits(self, size: int, alpha: float, limits: str, fresh: bool) -> list[float]:
+        if limits == "calibrated" and fresh:
+            values, weights = self._kept(
+                f"held-out distances {size}", lambda: self._held_out_distances(size)
+            )
+        else:
+            fetch, z, *_ = self._rows_to_judge(None)
+            values = self._kept(
+                f"distances {size}", lambda: self._geometry(size).distances(fetch, z)
+            )
+            weights = self._trained.study.weights
+        if limits == "calibrated":
+            usual = distances.ordinary(values[0]) & distances.ordinary(values[1])
+            return [
+                distances.chi_square_limit(v[usual], weights[usual], alpha / 2)
+                for v in values
+            ]
+        t2 = distances.hotelling_limit(
+            weights.sum(), len(self._geometry(size).on_scores), alpha
+        )
+        if limits == "moment":
+            return [
+                t2,
+                distances.chi_square_limit(values[1], weights, alpha, whole=True),
+            ]
+        residuals = self._geometry(size).split(fetch(slice(None)), z)[1]
+        return [t2, distances.jackson_mudholkar_limit(residuals, weights, alpha)]
+
+    def outliers(
+        self,
+        newdata: Any = None,
+        *,
+        ncomp: int | None = None,
+        alpha: float = 0.05,
+        limits: str = "calibrated",
+    ) -> pd.DataFrame:
+        """Hotelling's T² and the residual Q of each row, their limits, and a flag.
+
+        By default about ``alpha`` of ordinary rows are flagged: each limit is a scaled χ²
+        quantile at ``alpha / 2``. For new rows it is fitted to the distances of held-out
+        rows, since on wide data the training rows' residuals are far too small.
+
+        ``limits="jackson_mudholkar"`` or ``"moment"`` gives the textbook limits of
+        mdatools, each at ``alpha`` and from the training residuals.
+        """
+        size = self._size(ncomp)
+        require_choice("limits", limits, LIMITS)
+        t2_limit, q_limit = self._limits(
+            size, fraction("alpha", alpha), limits, newdata is not None
+        )
+        fetch, z, index, complete = self._rows_to_judge(newdata)
+        t2, q = np.where(complete, self._geometry(size).distances(fetch, z), np.nan)
+        # At full rank Q is rounding error, and so would its limit be.
+        beyond = (t2 > t2_limit) | (q > max(q_limit, self._geometry(size).negligible))
+        flags = (
+            pd.arrays.BooleanArray(beyond, ~complete) if not complete.all() else beyond
+        )
+        columns = {
+            "t2": t2,
+            "q": q,
+            "t2_limit": t2_limit,
+            "q_limit": q_limit,
+            "outlier": flags,
+        }
+        return pd.DataFrame(columns, index)
+
+    def contributions(
+        self, newdata: Any = None, *, statistic: str = "q", ncomp: int | None = None
+    ) -> pd.DataFrame:
+        """Each predictor's part of each row's ``"q"`` or ``"t2"``; a row sums to it."""
+        require_choice("statistic", statistic, ("q", "t2"))
+        fetch, z, index, complete = self._rows_to_judge(newdata)
+        parts = self._geometry(self._size(ncomp)).contributions(
+            fetch(slice(None)), z, statistic
+        )
+        parts[~complete] = np.nan
+        return pd.DataFrame(parts, index, self._terms)

@@ -1,0 +1,401 @@
+"""The questions a fit answers by being fitted again, many times."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array
+from ..errors import PlsError, require_choice
+from ..outcomes.base import HeldOut, Outcome, as_loss
+from ..resampling import estimates, holdout, permutation
+from ..resampling.budget import require_feasible
+from ..resampling.procedure import Procedure
+from ..resampling.splits import Scheme
+from . import folds
+from .extractors import Extractors
+from .options import count, flag, fraction
+from .results import AddedValue, PermutationTest, Rerandomization, Uncertainty
+from .validation import CrossValidation, Repeat
+
+
+@dataclass(frozen=True)
+class _Measure:
+    """A permutation statistic: a measure of the chosen model, or its gain."""
+
+    outcome: Outcome
+    name: str
+    gain: bool
+
+    def __call__(self, held: HeldOut) -> Array:
+        if not self.gain:
+            return self.outcome.measure(held.pick([1]), self.name)[:, 0]
+        return np.diff(self.outcome.measure(held, self.name))[:, 0]
+
+
+class Resampled(Extractors):
+    """``seed`` defaults to the fit's, and ``groups`` never straddle a split."""
+
+    def _reseeded(self, scheme: Scheme, seed: int | None, groups: Any = None) -> Scheme:
+        if groups is not None:
+            scheme = replace(
+                scheme, groups=self._trained.design.per_row(groups, "groups")
+            )
+        return scheme if seed is None else replace(scheme, seed=count("seed", seed, 0))
+
+    def _scheme_for(
+        self, cv: Any, groups: Any, seed: int | None, repeats: int
+    ) -> Scheme:
+        """``cv=None`` means the fit's own."""
+        trained = self._trained
+        if cv is None:
+            scheme = self._reseeded(trained.scheme(), seed)
+        else:
+            labels = (
+                trained.design.per_row(cv, "cv") if folds.gives_labels(cv) else None
+            )
+            plain = self._reseeded(trained.plain, seed, groups)
+            scheme = folds.scheme_for(cv, labels, plain, self._outcome)
+        if count("repeats", repeats) > 1 and not scheme.drawn:
+            raise PlsError(
+                f"repeats={repeats} would repeat the same folds. Give cv a fold count."
+            )
+        folds.require_classes_to_spare(trained.design, scheme)
+        return scheme
+
+    def _validation(
+        self, scheme: Scheme, helds: list[HeldOut], nested: bool
+    ) -> CrossValidation:
+        trained = self._trained
+        procedure, sizes = trained.procedure, trained.procedure.sizes
+        repeats = []
+        for r, held in enumerate(helds):
+            if nested:
+                workers = trained.workers("Nesting")
+                found = holdout.nest(
+                    trained.study, procedure, scheme.inner(r), held, sizes, workers
+                )
+                repeats.append(Repeat(held, *found))
+            else:
+                own = slice(
+                    trained.choice * len(sizes), (trained.choice + 1) * len(sizes)
+                )
+                repeats.append(Repeat(held, held.pick(own)))
+        text = folds.describe(scheme, len(helds[0].rows), len(helds))
+        return CrossValidation(
+            repeats, procedure, self.ncomp, self._presenter, self._index, text
+        )
+
+    @property
+    def cv(self) -> CrossValidation:
+        """The validation named by the fit's ``cv`` argument: run once, then kept."""
+        trained = self._trained
+        return self._kept(
+            "cv", lambda: self._validation(trained.scheme(), [trained.run.held], False)
+        )
+
+    def cross_validate(
+        self,
+        cv: Any = 10,
+        *,
+        repeats: int = 1,
+        groups: Any = None,
+        nested: bool = False,
+        seed: int | None = None,
+    ) -> CrossValidation:
+        """Validate under another scheme.
+
+        Parameters
+        ----------
+        cv
+            A fold count, ``"loo"``, a fold label per row, or a scikit-learn splitter.
+        repeats
+            How often to draw the folds afresh; the table then gives the spread.
+        groups
+            A column or a label per row, in place of the fit's own groups.
+        nested
+            Make every automatic choice, and the calibration, again inside each fold.
+        """
+        trained = self._trained
+        if cv is None:
+            raise PlsError('cv=None is no validation. Give a fold count or "loo".')
+        scheme = self._scheme_for(cv, groups, seed, repeats)
+        cheaper = "fewer folds or repeats"
+        trained.require_feasible(
+            scheme, repeats, "This validation", cheaper, nested=flag("nested", nested)
+        )
+        helds = [
+            trained.hold_out(scheme.split(trained.study.weights, r)).held
+            for r in range(repeats)
+        ]
+        return self._validation(scheme, helds, nested)
+
+    def _permute(
+        self,
+        statistic: permutation.Statistic,
+        name: str,
+        n: int,
+        seed: int | None,
+        *,
+        baseline: bool = False,
+    ) -> PermutationTest:
+        trained = self._trained
+        scheme = self._reseeded(trained.scheme("A permutation test"), seed)
+        trained.require_feasible(
+            scheme, count("n", n), "This permutation test", "a smaller n or fewer folds"
+        )
+        procedure = replace(trained.procedure, every_size=baseline)
+        workers = trained.workers("Permuting")
+        values = permutation.permute(
+            trained.study, procedure, scheme, statistic, n, workers
+        )
+        null = pd.Series(values[1:], pd.RangeIndex(1, n + 1, name="shuffle"), name=name)
+        return PermutationTest(
+            permutation.p_value(as_loss(name, values)), float(values[0]), null, name
+        )
+
+    def _evidence(self, measure: str | None) -> str:
+        measure = self._outcome.evidence if measure is None else measure
+        require_choice("measure", measure, self._outcome.measures)
+        return measure
+
+    def permutation_test(
+        self, n: int = 999, *, measure: str | None = None, seed: int | None = None
+    ) -> PermutationTest:
+        """Test whether the predictors carry any signal, by ``n`` shuffles of the outcome.
+
+        Each shuffle repeats the fit's whole validation, with its selection and automatic
+        choices. With ``adjust()``, the test is of what the predictors carry beyond the
+        covariates. ``measure`` defaults to ``q2``, ``auc`` for classes, ``deviance`` for
+        counts, or ``concordance``.
+        """
+        name = self._evidence(measure)
+        return self._permute(_Measure(self._outcome, name, False), name, n, seed)
+
+    def added_value(
+        self, n: int = 999, *, measure: str | None = None, seed: int | None = None
+    ) -> AddedValue:
+        """Held-out performance of the ``adjust()`` covariates alone and with the components."""
+        if not len(self._blueprint.z_names):
+            raise PlsError(
+                "added_value() compares with the adjust() covariates, and the formula has "
+                "none. Add adjust(...), or use permutation_test()."
+            )
+        name, trained, outcome = self._evidence(measure), self._trained, self._outcome
+        test = self._permute(
+            _Measure(outcome, name, True), name, n, seed, baseline=True
+        )
+        rows = {
+            "covariates": outcome.table(trained.held(0)),
+            "with predictors": outcome.table(trained.honest),
+        }
+        table = pd.DataFrame(
+            {k: {m: v.item() for m, v in row.items()} for k, row in rows.items()}
+        ).T
+        table.loc["difference"] = table.iloc[1] - table.iloc[0]
+        return AddedValue(table, test.p_value, test)
+
+    def rerandomize(
+        self,
+        n: int = 100,
+        train_size: float = 0.5,
+        *,
+        stratify: bool = True,
+        seed: int | None = None,
+    ) -> Rerandomization:
+        """Repeat the whole analysis on ``n`` random splits into training and test rows.
+
+        The ``cv_`` columns validate the training part under the fit's own scheme, nested
+        if it chooses anything; the ``test_`` columns score the rest. ``stratify`` keeps
+        the shares of the classes or events.
+        """
+        trained = self._trained
+        scheme = self._scheme_for(None, None, seed, 1) if trained.validated else None
+        plain = self._reseeded(trained.plain, seed)
+        (table,) = rerandomize_all([self], plain, scheme, n, train_size, stratify)
+        return Rerandomization(table, train_size)
+
+    def _settled(self, ncomp: int | None) -> Procedure:
+        trained = self._trained
+        return replace(
+            trained.procedure,
+            recipes=(trained.recipe,),
+            ncomp=self._size(ncomp),
+            auto=False,
+        )
+
+    def _uncertainty(
+        self,
+        found: estimates.Estimates,
+        size: int,
+        level: float,
+        method: str,
+        scaled: bool,
+        describe: Any,
+    ) -> Uncertainty:
+        vip = self.vip(ncomp=size)
+        vip_table = pd.DataFrame(describe(vip.to_numpy(), found.vip), vip.index)
+        vip_table["lower"] = vip_table["lower"].clip(lower=0)
+        selection = pd.Series(found.used.round(12), vip.index, name="selection")
+        if self._predictor(size).quadratic is not None:
+            return Uncertainty(None, vip_table, selection, level, method)
+        coef = pd.DataFrame(self.coef(ncomp=size, scaled=scaled))
+        draws = found.coef[:, self._outcome.absorbed :]
+        draws = self._shown(draws.reshape(len(draws), -1)).reshape(-1, *draws.shape[1:])
+        tables = [
+            pd.DataFrame(describe(estimate, own), coef.index)
+            for estimate, own in zip(coef.to_numpy().T, draws, strict=True)
+        ]
+        table = (
+            tables[0]
+            if len(tables) == 1
+            else pd.concat(tables, keys=coef.columns, names=["response"])
+        )
+        return Uncertainty(table, vip_table, selection, level, method)
+
+    def bootstrap(
+        self,
+        n: int = 1000,
+        *,
+        level: float = 0.95,
+        ncomp: int | None = None,
+        groups: Any = None,
+        seed: int | None = None,
+    ) -> Uncertainty:
+        """Percentile intervals, in original units, from ``n`` resamples of the rows.
+
+        Whole groups are resampled where there are any, and classes and events keep
+        their shares. Selection is repeated each time; ``ncomp`` and tuned values stay as
+        chosen. The intervals show how stable the estimates are. PLS shrinks, so they are
+        not intervals for the coefficients of a full regression.
+        """
+        trained, procedure = self._trained, self._settled(ncomp)
+        n, level = count("n", n, 10), fraction("level", level)
+        kept = n * len(self._terms) * (2 + self._outcome.width)
+        require_feasible(
+            trained.study,
+            procedure,
+            n,
+            kept,
+            "This bootstrap",
+            "a smaller n, or jackknife()",
+        )
+        scheme = self._reseeded(trained.plain, seed, groups)
+        found = estimates.bootstrap(
+            trained.study, procedure, scheme, n, trained.workers("Bootstrapping")
+        )
+
+        def describe(estimate: Array, draws: Array) -> dict[str, Array]:
+            error = estimates.deviation(draws)
+            lower, upper = estimates.percentiles(draws, level)
+            return {
+                "estimate": estimate,
+                "std_error": error,
+                "lower": lower,
+                "upper": upper,
+            }
+
+        return self._uncertainty(
+            found,
+            procedure.ncomp,
+            level,
+            f"Bootstrap of {n} resamples",
+            False,
+            describe,
+        )
+
+    def jackknife(
+        self, *, level: float = 0.95, ncomp: int | None = None, scaled: bool = False
+    ) -> Uncertainty:
+        """Intervals from the fits of the validation folds (Martens & Martens 2000).
+
+        ``scaled=True`` compares each fold's coefficients per its own standard deviation,
+        as R's ``jack.test`` does for a scaled fit. The ``t`` and ``p_value`` columns
+        are indicative only.
+        """
+        from scipy.special import stdtr, stdtrit
+
+        trained, procedure = self._trained, self._settled(ncomp)
+        trained.scheme("The jackknife")
+        level, training = fraction("level", level), trained.splits.training
+        kept, freedom = (
+            len(training) * len(self._terms) * (2 + self._outcome.width),
+            len(training) - 1,
+        )
+        require_feasible(
+            trained.study,
+            procedure,
+            len(training),
+            kept,
+            "This jackknife",
+            "fewer folds",
+        )
+        found = estimates.refit(
+            trained.study,
+            procedure,
+            training,
+            flag("scaled", scaled),
+            trained.workers("Refitting"),
+        )
+
+        def describe(estimate: Array, draws: Array) -> dict[str, Array]:
+            error = estimates.deviation(draws) * freedom / np.sqrt(freedom + 1)
+            reach = stdtrit(freedom, (1 + level) / 2) * error
+            t = estimate / np.where(error > 0, error, np.nan)
+            limits = {"lower": estimate - reach, "upper": estimate + reach}
+            tests = (
+                {}
+                if draws is found.vip
+                else {"t": t, "p_value": 2 * stdtr(freedom, -np.abs(t))}
+            )
+            return {"estimate": estimate, "std_error": error} | limits | tests
+
+        return self._uncertainty(
+            found,
+            procedure.ncomp,
+            level,
+            f"Jackknife of {freedom + 1} folds",
+            scaled,
+            describe,
+        )
+
+
+def rerandomize_all(
+    fits: Sequence[Resampled],
+    plain: Scheme,
+    scheme: Scheme | None,
+    n: int,
+    train_size: float,
+    stratify: bool,
+) -> list[pd.DataFrame]:
+    """For fits that share a study. ``plain`` draws the splits; ``scheme`` validates in them."""
+    first = fits[0]._trained
+    n, share = count("n", n), fraction("train_size", train_size)
+    for trained in (fit._trained for fit in fits):
+        if scheme is not None:
+            cheaper = "a smaller n or fewer folds"
+            trained.require_feasible(
+                scheme, n, "Re-randomisation", cheaper, nested=trained.procedure.chooses
+            )
+        elif trained.procedure.chooses or trained.outcome.calibrate:
+            raise PlsError(
+                "Choosing and calibrating need cross-validation inside each split, but cv=None. "
+                "Give cv a fold count, or fix ncomp and pass calibrate=False."
+            )
+    halves = plain.halves(first.study.weights, n, share, flag("stratify", stratify))
+    procedures = [fit._trained.procedure for fit in fits]
+    tables = holdout.rerandomize(
+        first.study, procedures, scheme, halves, first.workers("Splitting")
+    )
+    sizes = {"n_train": halves.training.total, "n_test": halves.weights.sum(1)}
+    if (first.study.weights == 1).all():
+        sizes = {name: values.astype(int) for name, values in sizes.items()}
+    index = pd.RangeIndex(1, n + 1, name="split")
+    return [
+        pd.concat([pd.DataFrame(sizes, index), pd.DataFrame(rows, index)], axis=1)
+        for rows in tables
+    ]

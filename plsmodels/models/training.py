@@ -1,0 +1,282 @@
+"""The part of a fit that needs its rows: fitting, choosing and validating."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..components.methods import METHODS, NIPALS
+from ..components.problems import Training
+from ..components.task import Method
+from ..errors import ConvergenceWarning, DataError, PlsError, RankWarning, warn
+from ..outcomes.base import HeldOut, Outcome
+from ..outcomes.recipe import Recipe
+from ..outcomes.solution import Solution
+from ..resampling import holdout
+from ..resampling.budget import require_feasible
+from ..resampling.holdout import Run
+from ..resampling.splits import Scheme, Splits
+from ..resampling.workers import Workers
+from . import folds
+from .convergence import review
+from .data import Data
+from .options import Options, procedure_for, refuse_unused
+from .presenters import ClassLabels, Presenter
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What one of the four calls makes of its own arguments."""
+
+    outcome: Outcome
+    method: Method
+    presenter: Presenter
+    settings: dict[str, Any]  # its own arguments, with the defaults filled in
+    fit_class: Any = None  # if it depends on the data
+    check: Callable[[Trained], None] | None = None  # refuses what the folds rule out
+
+
+def _method_for_gaps(method: Method, options: Options, data: Data) -> Method:
+    if options["missing"] != "nipals":
+        return method
+    remedy = 'Use missing="impute"'
+    if method.extract is not METHODS["pls"].extract or method.scores != "deflated":
+        raise PlsError(
+            f'missing="nipals" cannot serve method={options["method"]!r}, only plain PLS '
+            f"on a response. {remedy}."
+        )
+    if data.study.target.z.shape[1] > 1:
+        raise PlsError(f'missing="nipals" cannot serve adjust() or strata(). {remedy}.')
+    refuse_unused(options, "select", 'with missing="nipals" (it can with "impute")')
+    return (
+        method
+        if data.study.matrix.gaps is None
+        else replace(NIPALS, title=f"{method.title} (NIPALS)")
+    )
+
+
+class Trained:
+    """Constructing one makes every choice and fits the model."""
+
+    def __init__(self, data: Data, options: Options, plan: Plan) -> None:
+        self.data, self.options, self.outcome = data, options, plan.outcome
+        self.design, self.study, self.presenter = (
+            data.design,
+            data.study,
+            plan.presenter,
+        )
+        if isinstance(plan.presenter, ClassLabels):
+            self.study = data.with_response(plan.presenter.code(data.study.target.y))
+        self.notes: list[str] = []
+        method = _method_for_gaps(plan.method, options, data)
+        self.procedure = procedure_for(
+            options, self.outcome, method, self.study.matrix.shape[1]
+        )
+        strata = self.outcome.strata(self.study.target)
+        self.plain = Scheme(
+            len(self.design.y),
+            groups=self.design.groups,
+            strata=strata,
+            seed=self.procedure.seed,
+        )
+        self._scheme = None
+        if options["cv"] is not None:
+            self._scheme = folds.scheme_for(
+                options["cv"], self.design.folds, self.plain, self.outcome
+            )
+        else:
+            refuse_unused(options, "rule", "with cv=None")
+        if plan.check is not None:
+            plan.check(self)
+        asked = self.procedure.ncomp
+        self.procedure = replace(
+            self.procedure, ncomp=min(asked, self._most_components())
+        )
+        require_feasible(
+            self.study, self.procedure, 1, 0, "This fit", "fewer rows or columns"
+        )
+        if self._scheme is not None:
+            self.require_feasible(
+                self._scheme,
+                1,
+                "Its validation",
+                "a fold count such as cv=10, or cv=None",
+            )
+            if (
+                self._scheme.splitter is None
+                and self.study.matrix.shape[1] < self.plain.n
+            ):
+                self.study.matrix.expect_folds(self._scheme.fold_labels())
+        self.choice, self.ncomp = 0, self.procedure.ncomp
+        if self.procedure.chooses:
+            self._choose()
+        self._settle(asked)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k != "solution"}
+
+    def workers(self, label: str) -> Workers:
+        return Workers(self.options["n_jobs"], label)
+
+    def scheme(self, purpose: str = "Validation", remedy: str = "") -> Scheme:
+        if self._scheme is None:
+            raise PlsError(
+                f"{purpose} needs cross-validation, but cv=None. Give cv a fold count{remedy}."
+            )
+        folds.require_classes_to_spare(self.design, self._scheme)
+        return self._scheme
+
+    @property
+    def validated(self) -> bool:
+        return self._scheme is not None
+
+    def require_feasible(
+        self,
+        scheme: Scheme,
+        times: int,
+        job: str,
+        cheaper: str,
+        *,
+        nested: bool = False,
+    ) -> None:
+        procedure, n = self.procedure, scheme.n
+        count = scheme.count or (
+            10 if scheme.splitter else len(np.unique(scheme.fold_labels()))
+        )
+        kept = n * self.outcome.width * len(procedure.sizes) * len(procedure.recipes)
+        kept *= count if self.outcome.needs_training_rows else 3
+        require_feasible(
+            self.study,
+            procedure,
+            times * count * (count if nested else 1),
+            kept,
+            job,
+            cheaper,
+        )
+
+    def _most_components(self) -> int:
+        """What the shapes allow, before anything is computed."""
+        study, outcome, procedure = self.study, self.outcome, self.procedure
+        (n, p), method = study.matrix.shape, procedure.recipes[0].method
+        width = min(recipe.select or p for recipe in procedure.recipes)
+        if procedure.auto and len(procedure.recipes) > 1 and not method.spectral:
+            width = max(recipe.select or p for recipe in procedure.recipes)
+        training = Training.whole(study.weights)
+        if procedure.auto:
+            training = self.splits.training
+            n -= int(np.count_nonzero(training.removed, axis=1).max())
+        most = min(width, max(n - study.target.z.shape[1], 1)) * outcome.blocks
+        if method.per_response:
+            most = min(most, outcome.width)
+        limit = outcome.most_components(study.target, training)
+        return max(1, most if limit is None else min(most, limit))
+
+    @cached_property
+    def splits(self) -> Splits:
+        purpose, remedy = "Validation", ""
+        if self.procedure.auto:
+            purpose, remedy = 'ncomp="auto"', ", or give ncomp a number"
+        elif self.procedure.chooses:
+            name = self.procedure.recipes[0].method.parameter or "select"
+            purpose, remedy = f"Tuning {name}", f", or give {name} a single value"
+        return self.scheme(purpose, remedy).split(self.study.weights)
+
+    def hold_out(self, splits: Splits) -> Run:
+        (run,) = holdout.hold_out(
+            self.study, [self.procedure], splits, self.workers("Validating")
+        )
+        return run
+
+    @cached_property
+    def run(self) -> Run:
+        return self.hold_out(self.splits)
+
+    @cached_property
+    def honest(self) -> HeldOut:
+        """Held-out predictions of the whole procedure, nested if it made a choice."""
+        held, scheme = self.run.held, self.scheme()
+        if self.procedure.chooses:
+            cheaper = "a fold count such as cv=10, or a fixed ncomp"
+            self.require_feasible(scheme, 1, "Nested validation", cheaper, nested=True)
+        return holdout.honest(
+            self.study, self.procedure, scheme.inner(), held, self.workers("Nesting")
+        )
+
+    def held(self, size: int) -> HeldOut:
+        """Out-of-fold predictions of the chosen recipe at one size."""
+        return self.run.held.pick([self.procedure.candidate(self.choice, size)])
+
+    def _choose(self) -> None:
+        procedure, held = self.procedure, self.run.held
+        recipe, size = procedure.choose(held, [procedure.ncomp])
+        self.choice, self.ncomp = int(recipe[0, 0]), int(size[0, 0])
+        if procedure.auto and self.ncomp == 1 and procedure.best(held)[1][0] == 0:
+            self.notes.append(
+                "No component clearly beat the baseline without components. The fit has one "
+                "so that it can be inspected; do not rely on its predictions."
+            )
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.procedure.recipes[self.choice]
+
+    @cached_property
+    def solution(self) -> Solution:
+        return Solution(self.recipe, self.study.whole(), self.procedure.ncomp)
+
+    def _tell(self, message: str, category: Any) -> None:
+        self.notes.append(message)
+        warn(message, category)
+
+    def _settle(self, asked: int) -> None:
+        """Fit, and cut ``ncomp`` to what the data turn out to support."""
+        solution = self.solution
+        self.ncomp = solution.supported(self.ncomp)
+        if self.ncomp == 0:
+            raise DataError(
+                "No component can be built: the predictors are constant or exactly "
+                "unrelated to the outcome, or adjust() explains one of the two entirely. "
+                "Check the formula and the rows in use."
+            )
+        if self.ncomp < asked and not self.procedure.auto:
+            self._tell(
+                f"ncomp={asked}, but the data support only {self.ncomp} "
+                f"component{'s' * (self.ncomp > 1)}, so the fit has {self.ncomp}.",
+                RankWarning,
+            )
+        self.converged = solution.converged(self.ncomp)
+        self.ncomp, messages = review(solution, self.ncomp)
+        for message in messages:
+            self._tell(message, ConvergenceWarning)
+        if self.recipe.method.per_response:
+            self._warn_of_saturation()
+        if not self.procedure.auto and self.ncomp < self.procedure.ncomp:
+            self.procedure = replace(self.procedure, ncomp=self.ncomp)
+            vars(self).pop("run", None)
+
+    def _warn_of_saturation(self) -> None:
+        n, p = self.study.matrix.shape
+        if self.recipe.method.spectral and (self.recipe.select or p) >= n - 1:
+            self._tell(
+                "With at least as many predictors as rows, least squares fits the responses "
+                "exactly, so reduced-rank regression is only a PCA of them. Use select= or "
+                'method="pls".',
+                RankWarning,
+            )
+
+    def as_held_out(self, predictions: Array) -> HeldOut:
+        """Predictions (C, d, n) for the training rows themselves, ready to measure."""
+        weights = self.study.weights
+        rows = np.arange(len(weights))[None]
+        return HeldOut(
+            predictions[None, None],
+            rows,
+            weights[None],
+            self.study.target,
+            Training.whole(weights),
+        )
