@@ -10,8 +10,10 @@ import numpy as np
 from ..arrays import Array
 from ..components.matrix import DenseMatrix, Matrix, typical_row
 from ..components.problems import Target
+from ..components.sparse_matrix import SparseMatrix
 from ..errors import PlsError
 from ..formula import Blueprint, Design, Rows, build
+from ..formula.sources import is_sparse
 from ..resampling.study import Study
 from .folds import gives_labels
 from .options import Options
@@ -29,6 +31,8 @@ def fixed_terms(rows: Rows, blueprint: Blueprint, z: Array | None = None) -> Arr
 
 
 def as_matrix(x: Any, blueprint: Blueprint) -> Matrix:
+    if is_sparse(x):
+        return SparseMatrix(x)
     matrix = DenseMatrix(x)
     if blueprint.missing == "nipals":
         matrix.mark_gaps()
