@@ -7,17 +7,20 @@ import numpy as np
 from ..arrays import Array
 
 
-def chi_square_limit(
-    values: Array, weights: Array, alpha: float, *, whole: bool = False
-) -> float:
-    """The quantile of a scaled χ² with these values' mean and variance (Box 1954).
+def moments(values: Array, weights: Array) -> Array:
+    """The total weight, the mean and the variance."""
+    total, mean = weights.sum(), np.average(values, weights=weights)
+    return np.array([total, mean, weights @ (values - mean) ** 2 / (total - 1)])
+
+
+def chi_square_limit(moments: Array, alpha: float, *, whole: bool = False) -> float:
+    """The quantile of a scaled χ² with this mean and variance (Box 1954).
 
     With ``whole``, the degrees of freedom in the quantile are rounded down.
     """
     from scipy.special import chdtri
 
-    mean = np.average(values, weights=weights)
-    variance = weights @ (values - mean) ** 2 / (weights.sum() - 1)
+    _, mean, variance = moments
     if not variance > 0:
         return float(mean)
     freedom = 2 * mean**2 / variance

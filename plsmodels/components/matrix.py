@@ -30,6 +30,10 @@ class Matrix(ABC):
     origin: Array
     #: The cost of a pass over X, relative to a dense matrix in memory.
     pass_cost: float = 1.0
+    #: The one route that suits this matrix, if the others must not be taken.
+    route: str | None = None
+    #: Whether X lies outside this process, so that every pass over it counts.
+    remote: bool = False
     #: A sparse (n, p) matrix that marks the missing cells, which X holds as zeros.
     gaps: Any = None
 

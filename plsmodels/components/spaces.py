@@ -222,6 +222,8 @@ def cheapest_route(operator: Operator, vectors: int, steps: int) -> str:
     Each of ``steps`` applies the kernel to ``vectors`` vectors per problem.
     """
     problems = operator.problems
+    if problems.matrix.route and not isinstance(operator, Selected):
+        return problems.matrix.route
     (folds, arrangements), n, p = (
         problems.shape,
         problems.matrix.shape[0],

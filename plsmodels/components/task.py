@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..arrays import Array
-from .operators import Operator
+from ..errors import PlsError
+from .operators import Operator, Selected
 from .path import Path
 from .problems import Problems
 from .spaces import ColumnSpace, RowSpace, RowWeights, Space, cheapest_route
@@ -72,6 +73,12 @@ class Method:
         """Extract, and do it again without Gram matrices if they lost too much."""
         path = self.extract(task, ncomp)
         if path.doubtful.any() and not task.precise:
+            if task.problems.matrix.remote and not isinstance(task.operator, Selected):
+                raise PlsError(
+                    f"These Dask data are too ill-conditioned for {ncomp} components "
+                    "from a Gram matrix. Lower ncomp or max_ncomp, pass scale=True, "
+                    "drop collinear columns or gross outliers, or fit them in memory."
+                )
             operator = task.operator.afresh()
             path = self.extract(replace(task, operator=operator, precise=True), ncomp)
         return path

@@ -76,7 +76,7 @@ def tfa(
     expression
         Genes × conditions. The two tables are aligned by their gene labels.
     ncomp, **options
-        As in ``plsr``.
+        As in ``plsr``, except that ``"auto"`` takes the lowest cross-validated error.
 
     Examples
     --------
@@ -103,6 +103,8 @@ def tfa(
         "connectivity": connectivity.loc[genes],
     }
     fixed = {"method": "simpls", "scale": True, "scale_y": True}
+    if ncomp == "auto":
+        options.setdefault("rule", "min")
     fit = plsr("expression ~ connectivity", data, ncomp, **fixed, **options)
     activities = (
         pd.DataFrame(fit.coef())

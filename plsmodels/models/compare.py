@@ -130,7 +130,7 @@ def _cross_validate(team: list[Fit], scheme: Any, repeats: int) -> list[pd.DataF
             )
             rows.append(
                 {"ncomp": fit.ncomp}
-                | {k: v.item() for k, v in procedure.outcome.table(held).items()}
+                | procedure.outcome.row(held)
             )
             if isinstance(procedure.outcome, Classes):
                 rows[-1]["correct"] = round(
@@ -213,7 +213,7 @@ def compare(
             list(
                 map(
                     _with_counts,
-                    rerandomize_all(team, plain, scheme, n, share, stratify),
+                    rerandomize_all(team, plain, scheme, n, share, stratify)[0],
                 )
             )
             for team in teams

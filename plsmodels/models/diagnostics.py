@@ -73,32 +73,34 @@ class Diagnostics(Resampled):
             weights.append(splits.weights[fold, used])
         return np.hstack(found), np.hstack(weights)
 
+    def _moments(self, size: int, rows: str) -> Array:
+        """(2, 3): the total weight, mean and variance of T² and of Q.
+
+        ``rows`` is ``"all"`` the training rows, the ``"ordinary"`` ones, or ``"held out"``.
+        """
+
+        def compute() -> Array:
+            if rows == "held out":
+                values, weights = self._held_out_distances(size)
+            else:
+                values = self._geometry(size).distances(*self._rows_to_judge(None)[:2])
+                weights = self._trained.study.weights
+            used = distances.ordinary(values[0]) & distances.ordinary(values[1])
+            used |= rows == "all"
+            return np.array([distances.moments(v[used], weights[used]) for v in values])
+
+        return self._kept(f"moments {rows} {size}", compute)
+
     def _limits(self, size: int, alpha: float, limits: str, fresh: bool) -> list[float]:
-        if limits == "calibrated" and fresh:
-            values, weights = self._kept(
-                f"held-out distances {size}", lambda: self._held_out_distances(size)
-            )
-        else:
-            fetch, z, *_ = self._rows_to_judge(None)
-            values = self._kept(
-                f"distances {size}", lambda: self._geometry(size).distances(fetch, z)
-            )
-            weights = self._trained.study.weights
         if limits == "calibrated":
-            usual = distances.ordinary(values[0]) & distances.ordinary(values[1])
-            return [
-                distances.chi_square_limit(v[usual], weights[usual], alpha / 2)
-                for v in values
-            ]
-        t2 = distances.hotelling_limit(
-            weights.sum(), len(self._geometry(size).on_scores), alpha
-        )
+            both = self._moments(size, "held out" if fresh else "ordinary")
+            return [distances.chi_square_limit(each, alpha / 2) for each in both]
+        geometry, q = self._geometry(size), self._moments(size, "all")[1]
+        t2 = distances.hotelling_limit(q[0], len(geometry.on_scores), alpha)
         if limits == "moment":
-            return [
-                t2,
-                distances.chi_square_limit(values[1], weights, alpha, whole=True),
-            ]
-        residuals = self._geometry(size).split(fetch(slice(None)), z)[1]
+            return [t2, distances.chi_square_limit(q, alpha, whole=True)]
+        fetch, z, *_ = self._rows_to_judge(None)
+        residuals, weights = geometry.split(fetch(slice(None)), z)[1], self._trained.study.weights
         return [t2, distances.jackson_mudholkar_limit(residuals, weights, alpha)]
 
     def outliers(

@@ -152,9 +152,7 @@ class Fit(Diagnostics):
             Training.whole(weights),
             np.full((1, 1, 1), self._factor(size)),
         )
-        return {
-            name: values.item() for name, values in self._outcome.table(held).items()
-        }
+        return self._outcome.row(held)
 
     def evaluate(self, newdata: Any, *, ncomp: int | None = None) -> pd.Series:
         """The measures of ``cv.table`` on a test set. Every row counts once."""
@@ -170,9 +168,7 @@ class Fit(Diagnostics):
         held = trained.as_held_out(
             self._predictions(trained.solution.link(self.ncomp))[None]
         )
-        return {
-            name: values.item() for name, values in self._outcome.table(held).items()
-        }
+        return self._outcome.row(held)
 
     @property
     def observed(self) -> Any:

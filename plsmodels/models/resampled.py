@@ -15,7 +15,7 @@ from ..outcomes.base import HeldOut, Outcome, as_loss
 from ..resampling import estimates, holdout, permutation
 from ..resampling.budget import require_feasible
 from ..resampling.procedure import Procedure
-from ..resampling.splits import Scheme
+from ..resampling.splits import Scheme, Splits
 from . import folds
 from .extractors import Extractors
 from .options import count, flag, fraction
@@ -189,13 +189,8 @@ class Resampled(Extractors):
         test = self._permute(
             _Measure(outcome, name, True), name, n, seed, baseline=True
         )
-        rows = {
-            "covariates": outcome.table(trained.held(0)),
-            "with predictors": outcome.table(trained.honest),
-        }
-        table = pd.DataFrame(
-            {k: {m: v.item() for m, v in row.items()} for k, row in rows.items()}
-        ).T
+        rows = [outcome.row(trained.held(0)), outcome.row(trained.honest)]
+        table = pd.DataFrame(rows, ["covariates", "with predictors"], outcome.headline)
         table.loc["difference"] = table.iloc[1] - table.iloc[0]
         return AddedValue(table, test.p_value, test)
 
@@ -216,8 +211,9 @@ class Resampled(Extractors):
         trained = self._trained
         scheme = self._scheme_for(None, None, seed, 1) if trained.validated else None
         plain = self._reseeded(trained.plain, seed)
-        (table,) = rerandomize_all([self], plain, scheme, n, train_size, stratify)
-        return Rerandomization(table, train_size)
+        (table,), halves = rerandomize_all([self], plain, scheme, n, train_size, stratify)
+        training = pd.DataFrame(halves.training.weights.T > 0, self._index, table.index)
+        return Rerandomization(table, training, train_size)
 
     def _settled(self, ncomp: int | None) -> Procedure:
         trained = self._trained
@@ -371,7 +367,7 @@ def rerandomize_all(
     n: int,
     train_size: float,
     stratify: bool,
-) -> list[pd.DataFrame]:
+) -> tuple[list[pd.DataFrame], Splits]:
     """For fits that share a study. ``plain`` draws the splits; ``scheme`` validates in them."""
     first = fits[0]._trained
     n, share = count("n", n), fraction("train_size", train_size)
@@ -398,4 +394,4 @@ def rerandomize_all(
     return [
         pd.concat([pd.DataFrame(sizes, index), pd.DataFrame(rows, index)], axis=1)
         for rows in tables
-    ]
+    ], halves

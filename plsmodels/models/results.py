@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from ..reporting.summary import Section, Summary
+
+
+#: The measures that have a fixed scale, and so a fixed number of decimals.
+FORMATS: dict[Any, str] = dict.fromkeys(
+    ["q2", "error", "balanced_error", "log_loss", "auc", "concordance", "brier"], ".3f"
+)
 
 
 class Printable(ABC):
@@ -66,18 +73,22 @@ class AddedValue(Printable):
 
     def summary(self) -> Summary:
         text = [
-            f"p = {self.p_value:.4g} that the predictors carry nothing beyond the covariates "
+            f"p = {self.p_value:.4g} against no added value "
             f"({len(self.test.null)} shuffles, by the gain in {self.test.measure})."
         ]
-        section = Section("performance", "", self.table, text)
+        section = Section("performance", "", self.table, text, FORMATS)
         return Summary("What the predictors add, held out", [], [section])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Rerandomization(Printable):
-    """``table`` has a row per random split: ``cv_`` and ``test_`` measures."""
+    """``table`` has a row per random split: ``cv_`` and ``test_`` measures.
+
+    ``training`` says, for each row of the data and each split, whether it trained.
+    """
 
     table: pd.DataFrame
+    training: pd.DataFrame
     train_size: float
 
     def summary(self) -> Summary:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..reporting.summary import Section, Summary
-from .training import Trained
+from .results import FORMATS
 from .validation import settings_of
 
 if TYPE_CHECKING:
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 #: How many predictors, or rows, a summary lists.
 LISTED = 5
 
+_PER_COMPONENT = (
+    "rmsep", "q2", "deviance", "error", "log_loss", "concordance", "brier", "auc",
+)
 _SCALED = {0.0: "centred, not scaled", 0.5: "Pareto-scaled", 1.0: "standardised"}
 _RULES = {
     "one_se": "the one-standard-error rule",
@@ -58,37 +61,29 @@ def _facts(fit: Fit, validation: str) -> list[str]:
     return [*facts, f"Validation: {validation}"]
 
 
-def _row(trained: Trained, held: Any) -> dict[str, float]:
-    return {name: values.item() for name, values in trained.outcome.table(held).items()}
+def _without_constant_auc(fit: Fit, table: pd.DataFrame, row: Any) -> pd.DataFrame:
+    """Pooled over folds, the AUC of a constant only reflects the folds' make-up."""
+    if "auc" in table and not len(fit._blueprint.z_names):
+        table.loc[row, "auc"] = np.nan
+    return table
 
 
 def _performance(fit: Fit, validated: bool) -> Section:
-    trained, rows = fit._trained, {}
+    trained, outcome = fit._trained, fit._outcome
+    rows, text, baseline = {}, [], "held out, no components"
     if validated:
-        nested = trained.procedure.chooses
-        rows["held out (nested)" if nested else "held out"] = _row(
-            trained, trained.honest
-        )
-        rows["held out, no components"] = _row(trained, trained.held(0))
-        if not len(fit._blueprint.z_names) and "auc" in trained.outcome.measures:
-            # Pooled over folds, a constant's AUC only reflects the folds' make-up.
-            rows["held out, no components"]["auc"] = np.nan
+        name = "held out (nested)" if trained.procedure.chooses else "held out"
+        rows = {name: outcome.row(trained.honest), baseline: outcome.row(trained.held(0))}
+        own = trained.procedure.candidate(trained.choice, fit.ncomp)
+        if (failed := ~trained.run.converged[:, 0, own]).any():
+            text = [f"The fit did not converge in {failed.sum()} of {len(failed)} folds."]
     rows["training"] = fit._training_measures()
-    table, text = pd.DataFrame(rows).T, []
-    if (
-        validated
-        and (
-            failed := ~trained.run.converged[
-                :, 0, trained.procedure.candidate(trained.choice, fit.ncomp)
-            ]
-        ).any()
-    ):
-        text.append(
-            f"The fit did not converge in {failed.sum()} of {len(failed)} folds."
-        )
-    return Section(
-        "performance", "Performance", table.T if table.shape[1] > 6 else table, text
-    )
+    table = pd.DataFrame(rows).T[list(outcome.headline)]
+    if validated:
+        table = _without_constant_auc(fit, table, baseline)
+    if table.shape[1] > 6:
+        return Section("performance", "Performance", table.T, text)
+    return Section("performance", "Performance", table, text, FORMATS)
 
 
 def _components(fit: Fit, validated: bool) -> Section:
@@ -97,21 +92,16 @@ def _components(fit: Fit, validated: bool) -> Section:
     size = fit.ncomp
     if trained.recipe.method.nested and fit._about.score_style != "opls":
         size = trained.solution.supported(procedure.ncomp)
-    found = (
-        trained.solution.components(size) if size > fit.ncomp else fit._components(size)
-    )
+    found = trained.solution.components(size)
     explained = {"X": found.x_explained, "outcome": found.y_explained}
     parts = {group: pd.DataFrame(explained, range(1, size + 1)).cumsum() * 100}
     if validated:
-        table = fit.cv.table.iloc[:, : 2 if len(fit.cv.table.columns) > 5 else 5]
-        if "auc" in table and not len(fit._blueprint.z_names):
-            table = table.assign(auc=table["auc"].mask(table.index == 0))
-        parts["Tuning (optimistic)" if procedure.chooses else "Cross-validated"] = (
-            table.iloc[:, :4]
-        )
+        names = [m for m in fit._outcome.headline if m in _PER_COMPONENT or m == procedure.rule]
+        table = _without_constant_auc(fit, fit.cv.table[names[:3]].copy(), 0)
+        parts["Tuning (optimistic)" if procedure.chooses else "Cross-validated"] = table
     table = pd.concat(parts, axis=1).sort_index().rename_axis("ncomp")
     marks = {fit.ncomp: "chosen"} if procedure.auto else {}
-    return Section("components", "", table, formats={group: ".1f"}, marks=marks)
+    return Section("components", "", table, [], FORMATS | {group: ".1f"}, marks)
 
 
 def _terms(fit: Fit) -> list[Section]:

@@ -254,7 +254,7 @@ class SurvivalFit(Fit):
             trained.study.target,
             trained.validated or not self._outcome.calibrate,
         )
-        measures = self._judge(
+        return self._judge(
             trained.solution.link,
             target.y[0],
             target.strata[0],
@@ -262,8 +262,6 @@ class SurvivalFit(Fit):
             self.ncomp,
             curves,
         )
-        # The cross-validated likelihood is on another scale, and would invite comparison.
-        return measures | ({"loglik": np.nan} if trained.validated else {})
 
     def accuracy_over_time(
         self, newdata: Any = None, *, times: Any = None

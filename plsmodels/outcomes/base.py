@@ -148,6 +148,11 @@ class Outcome(ABC):
         """The names that ``measure`` takes."""
 
     @property
+    def headline(self) -> tuple[str, ...]:
+        """The measures that are fit to compare with training and with the baseline."""
+        return self.measures
+
+    @property
     def evidence(self) -> str:
         """The measure a permutation test uses; ties would cost it its level."""
         return self.criterion
@@ -248,6 +253,10 @@ class Outcome(ABC):
         self, held: HeldOut, names: Iterable[str] | None = None
     ) -> dict[str, Array]:
         return {name: self.measure(held, name) for name in names or self.measures}
+
+    def row(self, held: HeldOut) -> dict[str, float]:
+        """Every measure of a single candidate."""
+        return {name: values.item() for name, values in self.table(held).items()}
 
     @abstractmethod
     def losses(self, held: HeldOut) -> tuple[Array, Array]:

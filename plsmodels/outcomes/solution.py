@@ -34,7 +34,7 @@ class Predictor:
 
     def __call__(self, x: Any, z: Array) -> Array:
         """``x`` (m, p) and ``z`` (k, m) to (d, m)."""
-        eta = (x @ self.on_x.T).T + self.on_z @ z
+        eta = np.asarray(x @ self.on_x.T).T + self.on_z @ z
         if self.quadratic is None:
             return eta
         return self.quadratic.constant[:, None] - self.quadratic.distances(eta).sum(1)
@@ -107,9 +107,9 @@ class Solution:
         head = self.head(size)
         eta = self.outcome.link(head, path, [min(size, path.ncomp)], None)[0, 0, 0]
         if absorbed := self.outcome.absorbed:
-            on_z = in_original_units(path, head.coef[:, :, 0])[0][0, 0]
-            eta = eta - on_z[:, 1:absorbed] @ target.z[0, 1:absorbed]
-            eta -= np.average(eta - target.offset, 1, self.problems.weights[0, 0])
+            fitted = in_original_units(path, head.coef[:, :, 0])[0]
+            dropped = (fitted - self._coefficients(size)[0])[0, 0, :, :absorbed]
+            eta = eta - dropped @ target.z[0, :absorbed]
         return eta
 
     def unexplained(self, size: int) -> Array:

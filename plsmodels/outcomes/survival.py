@@ -97,6 +97,11 @@ class Survival(Outcome):
         return ("concordance", "loglik", "brier", "auc")
 
     @property
+    def headline(self) -> tuple[str, ...]:
+        # The likelihood punishes overconfidence even while the ranking improves.
+        return ("concordance", "brier", "auc")
+
+    @property
     def width(self) -> int:
         return 2
 

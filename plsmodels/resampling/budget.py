@@ -25,6 +25,8 @@ def _footprint(study: Study, recipe: Recipe, ncomp: int) -> tuple[int, int]:
     by_rows = not outcome.closed_form or n <= width or study.matrix.gaps is not None
     per_problem = (n if by_rows else width) * (2 * count + 4 * q)
     per_fold = 3 * n + 3 * small**2 * (n > width) + 4 * p * bool(recipe.power)
+    if study.matrix.route == "products" and width == p and not method.spectral:
+        per_fold = n * (3 + 2 * count * (not by_rows)) + 4 * p * (1 + q)  # no Gram
     if not outcome.closed_form:
         per_problem += n * q * (2 * count + q)
     if width < p:
@@ -45,7 +47,11 @@ def piece_shape(
     per_fold, per_problem = (max(each) for each in zip(*sizes, strict=True))
     per_problem += extra
     together = max(1, min(arrangements, PIECE // per_problem))
-    folds = 1 if study.relearn else max(1, PIECE // (per_fold + together * per_problem))
+    # Each piece passes over X, so take more folds at once where that is dear.
+    room = PIECE * (3 if study.matrix.route == "products" else 1)
+    if study.matrix.remote:
+        room = int(min(memory_limit(), 1e12)) // 32  # a quarter of the memory
+    folds = 1 if study.relearn else max(1, room // (per_fold + together * per_problem))
     return folds, together
 
 

@@ -58,10 +58,9 @@ def _draw(study: Study, scheme: Scheme, rng: np.random.Generator) -> Array:
 def _bootstrap_piece(
     study: Study, procedure: Procedure, scheme: Scheme, draws: slice
 ) -> tuple[Array, Array, Array]:
-    rng = np.random.default_rng([scheme.seed, 2, draws.start])
-    weights = np.array(
-        [_draw(study, scheme, rng) for _ in range(draws.start, draws.stop)]
-    )
+    # A stream for each draw, so that the size of the pieces does not matter.
+    seeds = ([scheme.seed, 2, draw] for draw in range(draws.start, draws.stop))
+    weights = np.array([_draw(study, scheme, np.random.default_rng(s)) for s in seeds])
     return _estimate(study, procedure, Training.of(study.weights, weights), False)
 
 

@@ -155,8 +155,8 @@ def _validate_half(
         outcome = procedure.outcome
         chosen = procedure.candidate(*procedure.choose(run.held, [procedure.ncomp]))[0]
         factor = outcome.final_factor(run.held.pick(chosen))[0]
-        table = outcome.table(honest(study, procedure, scheme.inner(), run.held))
-        found.append((int(chosen[0]), factor, {k: v.item() for k, v in table.items()}))
+        table = outcome.row(honest(study, procedure, scheme.inner(), run.held))
+        found.append((int(chosen[0]), factor, table))
     return found
 
 
@@ -183,13 +183,13 @@ def rerandomize(
         for s, (chosen, factor, validation) in enumerate(each[i] for each in inside):
             one = slice(s, s + 1)
             test = _part(run.held, one, halves[one]).pick([chosen])
-            tested = procedure.outcome.table(
+            tested = procedure.outcome.row(
                 replace(test, factor=np.full((1, 1, 1), factor))
             )
             rows.append(
                 {"ncomp": procedure.sizes[chosen % len(procedure.sizes)]}
                 | {f"cv_{name}": value for name, value in validation.items()}
-                | {f"test_{name}": value.item() for name, value in tested.items()}
+                | {f"test_{name}": value for name, value in tested.items()}
             )
         tables.append(rows)
     return tables

@@ -84,7 +84,7 @@ def nipals(task: Task, ncomp: int) -> Path:
     path = GappedPath(task, ncomp)
     for _ in range(ncomp):
         y = ratio(path.residual, task.problems.weights[:, :, None])
-        cross = path.on_columns(y) if y.shape[2] > 1 else y[..., :1] * 0 + 1
+        cross = path.space.weights(path.residual)  # a start, as if gaps were means
         mix = response_mixes(cross, cross)[:, :, :1]
         for _ in range(1000):
             weight = unit(path.on_columns(mix @ y))

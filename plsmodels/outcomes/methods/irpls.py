@@ -9,27 +9,34 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Array, add_diagonal, flip
+from ...arrays import Array, add_diagonal, dot, flip
 from ...components.path import Path
 from ...components.spaces import cheapest_route
 from ...components.task import Task
 from .null import null_fit
 from .ridge import singular_features, weighted_pls
 
-MEMORY, PATIENCE, LIMIT = 6, 25, 300
+MEMORY, PATIENCE, LIMIT = 6, 40, 300
 #: No linear predictor moves further than this in one step.
 LONGEST_STEP = 3.0
+NEAR = 1.0
 
 
-def _mixed_step(history: list[tuple[Array, Array]]) -> Array:
+def _mixed_step(history: list[tuple[Array, Array]], damping: Array, weights: Array) -> Array:
     """The step from the last of these (point, proposed change) pairs."""
     points, changes = (np.stack(each, 1) for each in zip(*history, strict=True))
-    step = changes[:, -1:]
+    change = changes[:, -1:]
+    step = change * damping[:, None, None]
     if len(history) > 1:
-        moves, turns = np.diff(points, axis=1), np.diff(changes, axis=1)
-        gram = turns @ flip(turns)
+        # Mixing assumes a near-linear map, so it uses only the steps since they got short.
+        long = np.abs(changes[:, :-1]).max(-1) > NEAR
+        near = ~np.logical_or.accumulate(long[:, ::-1], 1)[:, ::-1, None]
+        moves, turns = np.diff(points, axis=1), np.diff(changes, axis=1) * near
+        weighted = turns * weights[:, None]
+        gram = weighted @ flip(turns)
         add_diagonal(gram, 1e-10 * np.einsum("bii->bi", gram) + 1e-300)
-        step = step - flip(np.linalg.solve(gram, turns @ flip(step))) @ (moves + turns)
+        mix = flip(np.linalg.solve(gram, weighted @ flip(change)))
+        step = step - mix @ (moves + turns * damping[:, None, None])
     longest = np.abs(step).max(-1, keepdims=True)
     return (step * LONGEST_STEP / np.maximum(longest, LONGEST_STEP))[:, 0]
 
@@ -41,7 +48,8 @@ def irpls(task: Task, ncomp: int, *, firth: bool = False) -> Path:
     gram = route == "rows" and not task.precise
     null = null_fit(problems, likelihood)
     # Held-out rows must not steer the iteration.
-    trained = np.tile(likelihood.weights > 0, likelihood.blocks)
+    weights = np.tile(likelihood.weights, likelihood.blocks)
+    trained = weights > 0
     eta = null.eta.reshape(trained.shape) * trained * null.converged[:, None]
 
     def step_from(eta: Array) -> Path:
@@ -55,6 +63,7 @@ def irpls(task: Task, ncomp: int, *, firth: bool = False) -> Path:
     best, smallest = eta.copy(), np.full(len(eta), np.inf)
     waited, history = np.zeros(len(eta)), []  # type: ignore[var-annotated]
     converged, running = np.zeros(len(eta), dtype=bool), np.ones(len(eta), dtype=bool)
+    damping = np.ones(len(eta))
     for _ in range(LIMIT):
         path = step_from(eta)
         change = (path.coef @ path.basis).reshape(eta.shape) * trained - eta
@@ -64,11 +73,15 @@ def irpls(task: Task, ncomp: int, *, firth: bool = False) -> Path:
         best[improved], smallest[improved] = eta[improved], size[improved]
         converged |= running & (size < 1e-10 * (1 + np.abs(eta).max(-1)))
         # A spread this wide means separation: the weights are about to vanish.
-        running &= ~converged & (waited < PATIENCE) & (np.ptp(eta, axis=-1) < 50)
+        running &= ~converged & (waited < PATIENCE) & (firth | (np.ptp(eta, axis=-1) < 50))
         if not running.any():
             break
+        if history:  # a change that undoes the last one has overshot
+            last = history[-1][1]
+            overshot = dot(change + last / 2, last * weights) < 0
+            damping = np.clip(damping * np.where(overshot & (size > NEAR), 0.5, 1.2), 1 / 16, 1)
         history = [*history[-MEMORY:], (eta, change)]
-        eta = np.where(running[:, None], eta + _mixed_step(history), best)
+        eta = np.where(running[:, None], eta + _mixed_step(history, damping, weights), best)
     path = step_from(best)
     path.converged = converged.reshape(problems.shape)
     return path

@@ -1,0 +1,140 @@
+"""Every route through the engine equals a plain refit of each fold."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import X, close, predictors, simulate, textbook_pls
+
+from plsmodels import RankWarning, datasets, plsda, plsr
+from plsmodels.components import task
+from plsmodels.resampling import budget
+
+ROUTES = ["products", "rows", "columns"]
+
+
+@pytest.fixture(params=ROUTES)
+def route(request, monkeypatch):
+    monkeypatch.setattr(task, "cheapest_route", lambda *_: request.param)
+
+
+def table(x, y):
+    return pd.DataFrame(x).assign(y=y)
+
+
+def check_against_loop(x, y, ncomp, scale, tolerance=1e-8, folds=None):
+    folds = np.arange(len(y)) % 5 if folds is None else folds
+    fit = plsr("y ~ .", table(x, y), ncomp, scale=scale, cv=folds)
+    assert fit.ncomp == ncomp
+    expected = np.empty(len(y))
+    for fold in np.unique(folds):
+        out = folds == fold
+        expected[out] = textbook_pls(x[~out], y[~out], ncomp, scale)(x[out])
+    level = y.mean()
+    close(fit.cv.predictions() - level, expected - level, tolerance)
+    close(fit.fitted() - level, textbook_pls(x, y, ncomp, scale)(x) - level, tolerance)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("shape", [(30, 80), (80, 12)])
+@pytest.mark.parametrize("mean", [0, 1e8])
+def test_each_route_equals_the_textbook_loop(route, shape, scale, mean):
+    data = simulate(*shape)
+    x, y = predictors(data).to_numpy() + mean, data["y"].to_numpy()
+    check_against_loop(x, y, 5, scale)
+    check_against_loop(x, y, 3, scale, folds=np.arange(len(y)))
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("shape", [(40, 120), (150, 30)])
+def test_badly_conditioned_spectra(route, shape, scale):
+    """Overlapping peaks whose heights span seven orders: X'X would lose the last."""
+    rng = np.random.default_rng(1)
+    grid = np.linspace(0, 1, shape[1])
+    peaks = np.exp(-(((grid - np.linspace(0.1, 0.9, 8)[:, None]) / 0.1) ** 2))
+    amounts = rng.normal(size=(shape[0], 8))
+    x = amounts * np.logspace(0, -7, 8) @ peaks + 1e-3 * amounts[:, :1]
+    # The data's own rounding, magnified by the condition number, allows no better.
+    check_against_loop(x, amounts.sum(1), 8, scale, 1e-6)
+
+
+@pytest.mark.parametrize("shape", [(40, 120), (150, 30)])
+def test_faint_principal_components_are_found(shape):
+    rng = np.random.default_rng(2)
+    u = np.linalg.qr((m := rng.normal(size=(shape[0], 6))) - m.mean(0))[0]
+    v = np.linalg.qr(rng.normal(size=(shape[1], 6)))[0]
+    fit = plsr("y ~ .", table(u * np.logspace(0, -9, 6) @ v.T, u.sum(1)), 6, method="pca")
+    close(fit.loading_weights(), v, 1e-6)
+
+
+def test_gasoline_to_forty_five_components(route):
+    data = datasets.load("gasoline")
+    check_against_loop(data.iloc[:, 1:].to_numpy(), data["octane"].to_numpy(), 45, False)
+
+
+def test_a_wild_value_in_a_held_out_row_does_not_spoil_its_fold(route):
+    data = simulate(60, 6)
+    x, y = predictors(data).to_numpy().copy(), data["y"].to_numpy()
+    x[7, 2] = 1e6
+    check_against_loop(x, y, 3, True, folds=np.arange(60))
+
+
+@pytest.mark.parametrize("method", ["pls", "simpls", "upls"])
+def test_the_routes_agree_with_responses_weights_and_covariates(method, monkeypatch):
+    data, found = simulate(40, 15), []
+    for name in ROUTES:
+        monkeypatch.setattr(task, "cheapest_route", lambda *_, name=name: name)
+        options = {"method": method, "scale": "pareto", "scale_y": True, "weights": "w"}
+        fit = plsr(f"cbind(y, y2, y3) ~ {X} + adjust(z + site)", data, 3, **options)
+        found.append([fit.coef(), fit.scores(), fit.loadings(), fit.cv.table])
+    for other in found[1:]:
+        for ours, theirs in zip(other, found[0]):
+            close(ours, theirs)
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e-12, 1e12, 1e100])
+def test_tolerances_follow_the_units(route, unit):
+    data = simulate(30, 10)
+    x, y = predictors(data).to_numpy(), data["y"].to_numpy()
+    plain = plsr("y ~ .", table(x, y), 5).cv.predictions()
+    close(plsr("y ~ .", table(x * unit, y), 5).cv.predictions(), plain)
+    close(plsr("y ~ .", table(x, y * unit), 5).cv.predictions() / unit, plain)
+
+
+@pytest.mark.parametrize("method", ["pls", "simpls", "pca"])
+@pytest.mark.parametrize("mean", [0, 1e8])
+def test_copies_of_two_variables_give_two_components(route, method, mean):
+    rng = np.random.default_rng(3)
+    base = rng.normal(size=(25, 2))
+    y = base @ [1, 2] + rng.normal(size=25)
+    with pytest.warns(RankWarning, match="support only 2 components"):
+        fit = plsr("y ~ .", table(np.tile(base, 3) + mean * np.arange(6), y), 5, method=method)
+    slopes = np.linalg.lstsq(base - base.mean(0), y, rcond=None)[0]
+    close(fit.coef().iloc[1:], np.tile(slopes, 3) / 3, 1e-6)
+    assert fit.ncomp == 2
+    close(fit.cv.predictions(), plsr("y ~ .", table(base, y), 2).cv.predictions(), 1e-6)
+    assert "support only 2" in str(fit.summary())
+
+
+def test_the_size_of_the_pieces_changes_nothing(monkeypatch):
+    def results():
+        fit = plsda(f"three ~ {X}", simulate(30, 40), select=[5, 20], max_ncomp=3)
+        return fit.cv.tuning.to_numpy(), fit.held_out(type="prob")
+
+    whole = results()
+    monkeypatch.setattr(budget, "PIECE", 1)
+    for ours, theirs in zip(results(), whole):
+        close(ours, theirs)
+
+
+@pytest.mark.parametrize(("shape", "cv"), [((100, 100_000), "loo"), ((100_000, 100), 10)])
+def test_a_fit_and_its_validation_stay_within_the_memory_bound(shape, cv):
+    x = np.random.default_rng(0).random(shape)
+    data = {"y": x[:, :5].sum(1), "X": x}
+    tracemalloc.start()
+    try:
+        assert plsr("y ~ X", data, 3, scale=True, cv=cv).cv.table.shape == (4, 2)
+        assert tracemalloc.get_traced_memory()[1] < 1.5 * x.nbytes + 100e6
+    finally:
+        tracemalloc.stop()
