@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .dask_source import DaskSource
 from .sources import Matrix, Source, read_only, spans
 
 
@@ -30,14 +31,17 @@ class Block:
         self.height = parts[0][0].height
         self.width = sum(len(columns) for _, columns, _ in parts)
         self.sparse = any(source.sparse for source, _, _ in parts)
+        self.lazy = self.width > 1 and any(source.lazy for source, _, _ in parts)
         self._whole: Any = None  # the only chunk, once it is known to be that
         self._converted = False
 
-    def _chunks(self) -> Iterator[tuple[np.ndarray, Any]]:
+    def _chunks(self, local: bool = False) -> Iterator[tuple[np.ndarray, Any]]:
         if self._whole is not None:
             yield self.parts[0][2], self._whole
             return
         for source, columns, places in self.parts:
+            if local and source.lazy:
+                continue
             for where, values in source.chunks(columns):
                 if values.shape[1] == self.width:
                     self._whole = values
@@ -58,9 +62,9 @@ class Block:
 
     def gaps(self, rows: np.ndarray) -> Gaps | None:
         """One pass of row sums, and a closer look only at rows that fail it."""
-        gaps = None
+        gaps = self._lazy_gaps(rows) if self.lazy else None
         self._convert()
-        for places, values in self._chunks():
+        for places, values in self._chunks(local=self.lazy):
             if values.dtype.kind != "f":
                 continue
             with np.errstate(all="ignore"):
@@ -70,12 +74,8 @@ class Block:
                     finite = np.isfinite(values @ np.ones(len(places), values.dtype))
             if finite.all():
                 continue
-            suspects = np.flatnonzero(~finite[rows])
-            gaps = gaps or Gaps(
-                np.zeros(len(rows), int),
-                np.zeros(self.width, int),
-                np.full(len(rows), -1),
-            )
+            suspects = np.flatnonzero(~np.asarray(finite)[rows])
+            gaps = gaps or self._no_gaps(rows)
             for span in spans(len(suspects), len(places)):
                 at = suspects[span]
                 cells = _dense(values[rows[at]])
@@ -85,6 +85,37 @@ class Block:
                 hit = infinite.any(axis=1)
                 gaps.infinite[at[hit]] = places[infinite[hit].argmax(axis=1)]
         return gaps
+
+    def _no_gaps(self, rows: np.ndarray) -> Gaps:
+        n = len(rows)
+        return Gaps(np.zeros(n, int), np.zeros(self.width, int), np.full(n, -1))
+
+    def _lazy_gaps(self, rows: np.ndarray) -> Gaps | None:
+        gaps = None
+        for source, columns, places in self.parts:
+            if (
+                isinstance(source, DaskSource)
+                and (odd := source.suspect[columns]).any()
+            ):
+                gaps, at = gaps or self._no_gaps(rows), places[odd]
+                per_row, gaps.per_column[at], infinite = source.gaps(rows, columns[odd])
+                gaps.per_row += per_row
+                gaps.infinite[infinite >= 0] = at[infinite[infinite >= 0]]
+        return gaps
+
+    def dask(self, rows: np.ndarray) -> Any:
+        """The rows as a Dask array, of which nothing is computed yet."""
+        import dask.array as da
+
+        pieces = [
+            source.array(rows, columns)
+            if isinstance(source, DaskSource)
+            else Block([(source, columns, np.arange(len(columns)))]).copy(rows)
+            for source, columns, _ in self.parts
+        ]
+        x = da.concatenate(pieces, axis=1)
+        order = np.argsort(np.concatenate([places for _, _, places in self.parts]))
+        return x if (np.diff(order) == 1).all() else x[:, order]
 
     def view(self, rows: np.ndarray) -> np.ndarray | None:
         """The rows as float64 that BLAS can use, if that takes no further copy."""

@@ -9,13 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..errors import DataError
 from .block import Gaps
 from .cells import index_of, level_name
-from .coding import Product, dense_matrix, is_sparse_product, sparse_matrix, width_of
+from .coding import (
+    Product,
+    dense_matrix,
+    is_lazy_product,
+    is_sparse_product,
+    lazy_matrix,
+    sparse_matrix,
+    width_of,
+)
 from .evaluate import Evaluator, Inputs, state_key
 from .functions import column_means
 from .response import Response
-from .sources import spans
+from .sources import is_sparse, spans
 from .splines import Splines
 from .syntax import Node
 from .table import join, read_table
@@ -117,9 +126,20 @@ class Blueprint:
             degree,
         )
 
+    @cached_property
+    def _single_columns(self) -> list[str]:
+        """The columns outside the blocks of x."""
+        wide = {
+            v.value for parts in self.x for part in parts for v in leaves(part.node)
+        }
+        labels = self.inputs.labels.items()
+        return [
+            str(v) for k, own in labels if k not in wide or len(own) == 1 for v in own
+        ]
+
     def apply(self, newdata: Any) -> Rows:
         """One row per row of `newdata`, with its columns matched by label."""
-        table = read_table(newdata, self.inputs.widths)
+        table = read_table(newdata, self.inputs.widths, self._single_columns)
         rows = np.arange(len(table.index))
         values = self.inputs.read(table)
         return self.replay(
@@ -129,7 +149,7 @@ class Blueprint:
     def response(self, newdata: Any) -> np.ndarray:
         """The response of `newdata`, coded as in training, NaN where missing."""
         inputs = self.left.inputs
-        table = read_table(newdata, inputs.widths)
+        table = read_table(newdata, inputs.widths, list(map(str, inputs.wanted)))
         rows = np.arange(len(table.index))
         return self.left.coded(Evaluator(inputs, inputs.read(table), table.index, rows))
 
@@ -160,7 +180,7 @@ class Blueprint:
             blank = ~rows.complete
             if isinstance(rows.x, np.ndarray):
                 rows.x[blank] = 0
-            else:
+            elif is_sparse(rows.x):
                 rows.x.data[np.repeat(blank, np.diff(rows.x.indptr))] = 0
             rows.z[blank] = 0
             if rows.offset is not None:
@@ -171,7 +191,14 @@ class Blueprint:
         """Evaluate every term. An evaluator that has weights learns as it goes."""
         share = share and not gappy
         sparse = self.missing in ("drop", "raise")
-        if sparse and any(is_sparse_product(parts, evaluator) for parts in self.x):
+        if any(is_lazy_product(parts, evaluator) for parts in self.x):
+            if not sparse:
+                raise DataError(
+                    f"missing={self.missing!r} is not available for Dask data. Use "
+                    "missing='drop', or fill the gaps in Dask first."
+                )
+            x = lazy_matrix(self.x, evaluator)
+        elif sparse and any(is_sparse_product(parts, evaluator) for parts in self.x):
             x = sparse_matrix(self.x, evaluator)
             if not (share or (x.data.flags.writeable and x.indices.flags.writeable)):
                 x = x.copy()

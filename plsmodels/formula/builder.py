@@ -42,11 +42,11 @@ def build(
     require_choice("outcome", outcome, OUTCOMES)
     require_choice("missing", missing, MISSING)
     left, right = parse(formula)
-    table = read_table(data)
+    given = {"groups": groups, "weights": weights, "subset": subset, "cv": folds}
+    table = read_table(data, wanted=_single_columns(left, right, given))
     index, binder = table.index, Binder(table)
     vetting.refuse_unquoted_labels(formula, table)
     response = read_response(left, outcome, binder)
-    given = {"groups": groups, "weights": weights, "subset": subset, "cv": folds}
     cells = {
         k: per_row.take_argument(v, k, table, binder.taken) for k, v in given.items()
     }
@@ -127,6 +127,13 @@ def build(
     )
 
 
+def _single_columns(left: Node, right: Node, given: dict[str, Any]) -> list[str]:
+    """The names in a call, but for bare predictors, which join the block."""
+    holders = [left, *(n for n in right.walk() if n.op in ("call", ":", "*"))]
+    names = [n.value for holder in holders for n in holder.walk() if n.op == "name"]
+    return names + [str(v) for v in given.values() if per_row.names_column(v)]
+
+
 def _require_rows(rows: np.ndarray, notes: list[str]) -> None:
     if len(rows) < 2:
         found = (
@@ -143,6 +150,7 @@ def _read_predictors(
     while True:
         binder.taken = taken.copy()
         model = read_model(right, binder)
+        vetting.refuse_gathering(model, binder)
         vetting.refuse_false_factors(model, binder, rows)
         inputs = Inputs.of([variable.node for variable in model.variables()], binder)
         scan = Evaluator(
@@ -252,7 +260,7 @@ def _label_columns(table: Table, used: np.ndarray) -> dict[str, Any]:
     kept = np.flatnonzero(~table.numeric)[:_MAX_KEPT].tolist()
     for some in (np.flatnonzero(~used), np.flatnonzero(used)):
         kept += some.tolist() if len(some) <= _MAX_KEPT else []
-    columns = {at: table.column(at) for at in kept}
+    columns = {at: table.column(at) for at in kept if not table.remote[at]}
     return {
         str(table.label(at)): cells.copy()
         for at, cells in columns.items()

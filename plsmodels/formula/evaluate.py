@@ -50,13 +50,13 @@ class Inputs:
         return cls(labels, textual, table.unlabelled_widths())
 
     @cached_property
-    def _wanted(self) -> pd.Index:
+    def wanted(self) -> pd.Index:
         return join(list(self.labels.values()))
 
     def read(self, table: Table, positions: Any = None) -> dict[int, Any]:
         """A Block or a Categorical per key. New data are matched by label."""
         if positions is None:
-            found, positions, at = table.locate(self._wanted), {}, 0
+            found, positions, at = table.locate(self.wanted), {}, 0
             for key, labels in self.labels.items():
                 positions[key], at = found[at : at + len(labels)], at + len(labels)
         return {

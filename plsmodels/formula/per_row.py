@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..errors import DataError, FormulaError
 from .cells import as_labels, as_numbers, levels_in, listing, plain, try_numbers
+from .dask_source import computed
 from .sources import cells_of
 from .table import Table, align
 
@@ -34,7 +35,7 @@ def take_argument(value: Any, argument: str, table: Table, taken: np.ndarray) ->
 
 
 def given_cells(value: Any, argument: str, index: pd.Index) -> Any:
-    value = align(value, index, f"{argument}=")
+    value = align(computed(value), index, f"{argument}=")
     try:
         shape = np.shape(value)
     except ValueError:

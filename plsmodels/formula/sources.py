@@ -33,6 +33,7 @@ class Source:
     height: int
     numeric: np.ndarray  # per column: its type alone says that it holds numbers
     sparse = False
+    lazy = False  # its cells lie outside this process
 
     def column(self, at: int) -> Any:
         """One column, as a NumPy or pandas array."""

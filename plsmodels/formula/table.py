@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -12,6 +12,7 @@ import pandas as pd
 from ..errors import DataError, FormulaError, suggest
 from .block import Block
 from .cells import index_of, is_categorical, listing, plain, try_numbers
+from .dask_source import DaskSource, computed, is_dask
 from .sources import Arrays, Arrow, Frame, Matrix, Polars, Source, cells_of, is_sparse
 
 
@@ -39,6 +40,16 @@ class Table:
     def column(self, position: int) -> Any:
         owner = self.starts.searchsorted(position, "right") - 1
         return self.sources[owner].column(position - self.starts[owner])
+
+    @cached_property
+    def remote(self) -> np.ndarray:
+        """Per column: reading it would take a pass over Dask data."""
+        remote = np.zeros(len(self.labels), bool)
+        for source, start in zip(self.sources, self.starts, strict=False):
+            if isinstance(source, DaskSource):
+                remote[start : start + len(source.labels)] = True
+                remote[[start + at for at in source.held]] = False
+        return remote
 
     def block(self, positions: np.ndarray) -> Block:
         if len(self.sources) == 1:
@@ -140,8 +151,13 @@ class Table:
         return nearest or f" The columns are {listing(self.labels)}."
 
 
-def read_table(data: Any, widths: Mapping[str, int] | None = None) -> Table:
-    """Any supported table. `widths` are those of the training data's bare matrices."""
+def read_table(
+    data: Any, widths: Mapping[str, int] | None = None, wanted: Collection[str] = ()
+) -> Table:
+    """Any supported table. `widths` are those of the training data's bare matrices.
+
+    A Dask table fetches the `wanted` columns together, which saves a pass for each.
+    """
     library = type(data).__module__.partition(".")[0]
     if (
         isinstance(data, Mapping)
@@ -161,13 +177,17 @@ def read_table(data: Any, widths: Mapping[str, int] | None = None) -> Table:
         return Table([Polars(data)])
     if library == "pyarrow" and hasattr(type(data), "select"):
         return Table([Arrow(data)])
+    if is_dask(data) and hasattr(type(data), "columns"):
+        lazy = DaskSource(data, data.columns.to_flat_index(), wanted)
+        return Table([lazy], lazy.index)
     if library == "anndata" and (isinstance(data.X, np.ndarray) or is_sparse(data.X)):
         values = data.X if is_sparse(data.X) else np.asarray(data.X)
         sources = [Frame(data.obs), Matrix(values, data.var_names)]
         return Table(sources, data.obs_names, {"X": 1}, data.obs.shape[1])
     raise DataError(
-        f"Cannot read this {type(data).__name__} as a table. Pass a pandas, Polars or "
-        "Arrow table, an AnnData with X in memory, or a dict such as {'y': y, 'X': X}."
+        f"Cannot read this {type(data).__name__} as a table. Pass a pandas, Polars, "
+        "Arrow or Dask table, an AnnData with X in memory, or a dict such as "
+        "{'y': y, 'X': X}."
     )
 
 
@@ -199,6 +219,7 @@ def align(values: Any, index: pd.Index, name: str) -> Any:
 
 
 def _read_mapping(data: Mapping[Any, Any], widths: Mapping[str, int]) -> Table:
+    data = {key: computed(value) for key, value in data.items()}
     labelled = (v for v in data.values() if isinstance(v, pd.Series | pd.DataFrame))
     index = next((value.index for value in labelled), None)
     vectors: dict[Any, Any] = {}
@@ -236,15 +257,21 @@ def _read_mapping(data: Mapping[Any, Any], widths: Mapping[str, int]) -> Table:
 
 def _read_matrix(name: str, value: Any, width: int | None) -> Source:
     if hasattr(type(value), "columns"):
+        if is_dask(value):
+            raise DataError(
+                f"Entry {name!r} is a Dask DataFrame. Pass it as the data itself, with "
+                "the outcome as a column, or give its to_dask_array()."
+            )
         return read_table(value).sources[0]
     if isinstance(value, np.ma.MaskedArray):
         value = cells_of(value)
-    if not is_sparse(value):
+    if not (is_sparse(value) or is_dask(value)):
         value = np.atleast_2d(np.asarray(value))
     if value.ndim != 2 or width not in (None, value.shape[1]):
         expected = f"the {width:,} columns it had in training" if width else "columns"
         raise DataError(f"Entry {name!r} has shape {value.shape}; it needs {expected}.")
-    return Matrix(value, _numbered(name, value.shape[1]).view())
+    kind = DaskSource if is_dask(value) else Matrix
+    return kind(value, _numbered(name, value.shape[1]).view())
 
 
 @lru_cache(maxsize=4)

@@ -11,7 +11,7 @@ from .cells import as_labels, is_categorical, try_numbers, vet_factor
 from .response import Response
 from .table import Table
 from .terms import Model
-from .variables import Binder, leaves
+from .variables import Binder, learns, leaves
 
 _EXPORTED_INDEXES = ("Unnamed: 0", "Unnamed: 0.1", "", "...1", "__index_level_0__")
 _IDENTIFIERS = ("index", "level_0", "row", "id", "Id", "ID")
@@ -60,6 +60,25 @@ def refuse_counters(used: np.ndarray, binder: Binder, rows: np.ndarray) -> None:
                     f"Leave it out with - `{label}`, or make it the index (index_col=0 "
                     f"in read_csv). To keep it, add + `{label}`."
                 )
+
+
+def refuse_gathering(model: Model, binder: Binder) -> None:
+    """Terms that would bring a Dask X into this process."""
+    remote = binder.table.remote
+    if not remote.any():
+        return
+    for variable in model.variables():
+        if learns(variable.node):
+            raise FormulaError(
+                f"{variable.name} would be learnt again in every fold, which is not "
+                "available for Dask data. Compute those columns in Dask first."
+            )
+    for variable in (v for term in model.x if len(term) > 1 for v in term):
+        if any(remote[binder.positions[v.value]].any() for v in leaves(variable.node)):
+            raise FormulaError(
+                "An interaction of a block, as in .:sex or (a + b)^2, is not available "
+                "for Dask data. Compute those columns in Dask first."
+            )
 
 
 def refuse_false_factors(model: Model, binder: Binder, rows: np.ndarray) -> None:

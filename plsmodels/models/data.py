@@ -8,21 +8,24 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
+from ..components.dask_matrix import DaskMatrix
 from ..components.matrix import DenseMatrix, Matrix, typical_row
 from ..components.problems import Target
 from ..components.sparse_matrix import SparseMatrix
 from ..errors import PlsError
 from ..formula import Blueprint, Design, Rows, build
+from ..formula.dask_source import holds_dask, is_dask
 from ..formula.sources import is_sparse
+from ..resampling.budget import memory_limit
 from ..resampling.study import Study
 from .folds import gives_labels
-from .options import Options
+from .options import Options, refuse_unused
 
 
 def fixed_terms(rows: Rows, blueprint: Blueprint, z: Array | None = None) -> Array:
-    """(k, n): the intercept, an indicator for each stratum but the first, covariates."""
+    """(k, n): the intercept, indicators of all strata but the first, covariates."""
     z = rows.z if z is None else z
-    parts = [np.ones((1, len(z))), z.T]
+    parts: list[Any] = [np.ones((1, len(z))), z.T]
     if blueprint.strata_levels is not None:
         parts.insert(
             1, rows.strata == np.arange(1, len(blueprint.strata_levels))[:, None]
@@ -33,10 +36,35 @@ def fixed_terms(rows: Rows, blueprint: Blueprint, z: Array | None = None) -> Arr
 def as_matrix(x: Any, blueprint: Blueprint) -> Matrix:
     if is_sparse(x):
         return SparseMatrix(x)
+    if is_dask(x):
+        return DaskMatrix(x)
     matrix = DenseMatrix(x)
     if blueprint.missing == "nipals":
         matrix.mark_gaps()
     return matrix
+
+
+def _refuse_for_dask(options: Options, shape: tuple[int, int] | None = None) -> None:
+    """Whatever would pass over X for each component, or gather it."""
+    refuse_unused(options, "n_jobs", "with Dask data, which Dask itself spreads")
+    refused: dict[str, tuple[str, ...]] = {"missing": ("impute", "nipals")}
+    if shape is not None:
+        if shape[0] > shape[1]:
+            refuse_unused(options, "select", "with tall Dask data")
+            refused["cv"] = ("loo",)
+        else:
+            refused["method"] = ("sparse", "penalized")
+        if (needed := 8 * 6 * min(shape) ** 2) > memory_limit():
+            raise PlsError(
+                f"Dask data of {shape[0]:,} × {shape[1]:,} need {needed / 1e9:,.0f} GB "
+                "for Gram matrices, more than there is. Use fewer rows or columns."
+            )
+    for name, values in refused.items():
+        if isinstance(options[name], str) and options[name] in values:
+            raise PlsError(
+                f"{name}={options[name]!r} is not available for these Dask data. Leave "
+                f"{name} at its default, or load the data into memory."
+            )
 
 
 @dataclass(frozen=True)
@@ -64,6 +92,13 @@ class Data:
 
     @classmethod
     def read(cls, table: Any, options: Options, kind: str) -> Data:
+        if holds_dask(table):  # before the first pass, which may be long
+            if kind == "survival" or "family" in options:
+                raise PlsError(
+                    "gpls and plscox are not available for Dask data. Use plsr or "
+                    "plsda, or load the data into memory."
+                )
+            _refuse_for_dask(options)
         design = build(
             options["formula"],
             table,
@@ -77,8 +112,9 @@ class Data:
         rows, blueprint, n = design.rows, design.blueprint, len(design.y)
         if (total := design.weights.sum()) < min(n, 3):
             raise PlsError(
-                f"weights= sums to {total:.3g}, but weights are frequencies: each says how "
-                "many rows it stands for. Rescale them to sum to the number of rows."
+                f"weights= sums to {total:.3g}, but weights are frequencies: each "
+                "says how many rows it stands for. Rescale them to sum to the number "
+                "of rows."
             )
         matrix, rows.x = as_matrix(rows.x, blueprint), None
         fixed = fixed_terms(rows, blueprint)
@@ -93,6 +129,11 @@ class Data:
         )
         relearn = _Relearner(design, z_origin) if design.learns else None
         return cls(table, design, Study(matrix, target, design.weights, relearn))
+
+    def vet(self, options: Options) -> None:
+        """Refuse the options that this kind of matrix cannot serve."""
+        if self.study.matrix.remote:
+            _refuse_for_dask(options, self.study.matrix.shape)
 
     def with_response(self, y: Array) -> Study:
         return replace(self.study, target=replace(self.study.target, y=y))

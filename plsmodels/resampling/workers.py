@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from .study import Study
 
 T = TypeVar("T")
 
 #: Seconds before a progress bar appears.
 PATIENCE = 2.0
+#: The last study sent to a Dask cluster, held there while its fit lives.
+_SENT: WeakKeyDictionary[Study, Any] = WeakKeyDictionary()
 
 
 def _watched() -> bool:
@@ -34,6 +40,30 @@ def _with_progress(results: Iterable[T], total: int, label: str) -> Iterator[T]:
             bar.close()
 
 
+def _placed(study: Study) -> Any:
+    """The study, or under joblib's Dask backend a future of it.
+
+    joblib would scatter it again for each stage of a job, and what is scattered is
+    lost with its worker. The result of a task is made again.
+    """
+    from joblib.parallel import get_active_backend
+
+    client = getattr(get_active_backend()[0], "client", None)
+    if client is None:
+        return study
+    future = _SENT.get(study)
+    if future is None or future.client is not client or future.cancelled():
+        _SENT.clear()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            future = _SENT[study] = client.submit(_itself, study, pure=False)
+    return future
+
+
+def _itself(study: Study) -> Study:
+    return study
+
+
 @dataclass(frozen=True)
 class Workers:
     """The pieces never depend on ``n_jobs``, so neither do the results."""
@@ -53,11 +83,13 @@ class Workers:
         self, function: Callable[..., T], pieces: Sequence[tuple[Any, ...]]
     ) -> Iterator[T]:
         results: Iterable[T]
-        if len(pieces) > 1 and self._count() > 1:
+        # All pieces start with one study. Dask spreads the passes over its own data.
+        if len(pieces) > 1 and not pieces[0][0].matrix.remote and self._count() > 1:
             from joblib import Parallel, delayed
 
             pool = Parallel(self.n_jobs, return_as="generator")
-            results = pool(delayed(function)(*piece) for piece in pieces)
+            study = _placed(pieces[0][0])
+            results = pool(delayed(function)(study, *piece[1:]) for piece in pieces)
         else:
             results = (function(*piece) for piece in pieces)
         if self.label is None:
