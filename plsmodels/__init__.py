@@ -13,6 +13,7 @@ from .errors import (
 from .models.activities import tfa
 from .models.calls import gpls, plscox, plsda, plsr
 from .models.compare import compare
+from .models.saving import load
 
 __version__ = "0.1.0"
 
@@ -27,6 +28,7 @@ __all__ = [
     "compare",
     "datasets",
     "gpls",
+    "load",
     "plscox",
     "plsda",
     "plsr",
