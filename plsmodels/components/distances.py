@@ -4,29 +4,46 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, ratio
 
 
 def moments(values: Array, weights: Array) -> Array:
-    """The total weight, the mean and the variance."""
+    """The total weight, the mean, the variance and the skewness."""
     total, mean = weights.sum(), np.average(values, weights=weights)
-    return np.array([total, mean, weights @ (values - mean) ** 2 / (total - 1)])
+    variance = weights @ (values - mean) ** 2 / (total - 1)
+    cubes = weights @ ratio(values - mean, np.sqrt(variance)) ** 3
+    return np.array([total, mean, variance, cubes * total / max((total - 1) * (total - 2), 1)])
 
 
-def chi_square_limit(moments: Array, alpha: float, *, whole: bool = False) -> float:
+def box_limit(moments: Array, alpha: float) -> float:
     """The quantile of a scaled χ² with this mean and variance (Box 1954).
 
-    With ``whole``, the degrees of freedom in the quantile are rounded down.
+    As in mdatools, the degrees of freedom in the quantile are rounded down.
     """
     from scipy.special import chdtri
 
-    _, mean, variance = moments
+    _, mean, variance, _ = moments
     if not variance > 0:
         return float(mean)
     freedom = 2 * mean**2 / variance
-    return float(
-        mean / freedom * chdtri(max(np.floor(freedom), 1) if whole else freedom, alpha)
-    )
+    return float(mean / freedom * chdtri(max(np.floor(freedom), 1), alpha))
+
+
+def shifted_limit(moments: Array, alpha: float, *, fresh: bool) -> float:
+    """The quantile of a scaled χ², shifted so that it has this skewness too.
+
+    Q is often a steady floor of noise plus a few skewed terms, which two moments miss.
+    For ``fresh`` rows it allows, as a t interval does, for the moments being estimated.
+    """
+    from scipy.special import chdtri, ndtr, stdtrit
+
+    total, mean, variance, skewness = moments
+    if not variance > 0:
+        return float(mean)
+    if fresh:
+        alpha = ndtr(stdtrit(total - 1, alpha) * np.sqrt(1 + 1 / total))
+    freedom = 8 / max(skewness, 2 * np.sqrt(variance) / mean) ** 2
+    return float(mean + (chdtri(freedom, alpha) - freedom) * np.sqrt(variance / (2 * freedom)))
 
 
 def ordinary(values: Array) -> Array:
@@ -34,7 +51,7 @@ def ordinary(values: Array) -> Array:
     roots = np.cbrt(values)  # near normal for a χ² (Wilson & Hilferty 1931)
     centre = np.median(roots)
     spread = 1.4826 * np.median(np.abs(roots - centre))
-    return (roots <= centre + 5 * spread) | (spread == 0)
+    return (roots <= centre + 8 * spread) | (spread == 0)
 
 
 def hotelling_limit(n: float, ncomp: int, alpha: float) -> float:

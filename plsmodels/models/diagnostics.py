@@ -74,7 +74,7 @@ class Diagnostics(Resampled):
         return np.hstack(found), np.hstack(weights)
 
     def _moments(self, size: int, rows: str) -> Array:
-        """(2, 3): the total weight, mean and variance of T² and of Q.
+        """(2, 4): the moments of T² and of Q.
 
         ``rows`` is ``"all"`` the training rows, the ``"ordinary"`` ones, or ``"held out"``.
         """
@@ -94,11 +94,11 @@ class Diagnostics(Resampled):
     def _limits(self, size: int, alpha: float, limits: str, fresh: bool) -> list[float]:
         if limits == "calibrated":
             both = self._moments(size, "held out" if fresh else "ordinary")
-            return [distances.chi_square_limit(each, alpha / 2) for each in both]
+            return [distances.shifted_limit(each, alpha / 2, fresh=fresh) for each in both]
         geometry, q = self._geometry(size), self._moments(size, "all")[1]
         t2 = distances.hotelling_limit(q[0], len(geometry.on_scores), alpha)
         if limits == "moment":
-            return [t2, distances.chi_square_limit(q, alpha, whole=True)]
+            return [t2, distances.box_limit(q, alpha)]
         fetch, z, *_ = self._rows_to_judge(None)
         residuals, weights = geometry.split(fetch(slice(None)), z)[1], self._trained.study.weights
         return [t2, distances.jackson_mudholkar_limit(residuals, weights, alpha)]

@@ -34,6 +34,11 @@ def _as_labels(scheme: Scheme) -> Scheme:
         raise PlsError(
             f"The splitter given as cv= refused these rows: {error}"
         ) from None
+    if any(np.max(rows, initial=0) >= scheme.n for pair in pairs for rows in pair):
+        raise PlsError(
+            f"The splitter given as cv= names rows beyond the {scheme.n} in use, since some "
+            "were left out. Pass the fold labels themselves as cv=."
+        )
     labels = np.full(scheme.n, -1)
     for fold, (train, test) in enumerate(pairs):
         units = np.arange(scheme.n) if scheme.groups is None else scheme.groups

@@ -64,6 +64,7 @@ class Trained:
     """Constructing one makes every choice and fits the model."""
 
     def __init__(self, data: Data, options: Options, plan: Plan) -> None:
+        data.vet(options)
         self.data, self.options, self.outcome = data, options, plan.outcome
         self.design, self.study, self.presenter = (
             data.design,

@@ -97,8 +97,8 @@ class Solution:
         if quadratic is None:
             on_z, on_x = self._coefficients(size)
         else:
-            features = np.eye(path.length)[None, None, 1 : path.k + size]
-            on_z, on_x = in_original_units(path, features)
+            features = np.eye(path.length)[None, None, : path.k + size]
+            on_z, on_x = (part[:, :, 1:] for part in in_original_units(path, features))
         return Predictor(on_z[0, 0], on_x[0, 0], quadratic)
 
     def link(self, size: int) -> Array:
