@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from plsmodels import gpls, plscox, plsda, plsr
+from plsmodels.errors import FormulaError
 
 OTHERS = ["y", "kind", "time", "event", "age", "site"]
 
@@ -78,3 +79,19 @@ def test_same_numbers_as_pandas(kind, call, formula, options):
         assert_allclose(a, b, rtol=1e-7, atol=1e-9)
     if block != "X":
         assert list(ours.coef().index) == list(theirs.coef().index)
+
+
+def test_a_name_of_both_a_matrix_and_a_column_is_refused():
+    table = frame(48, 0)
+    data = {"y": table["y"], "g0": table.drop(columns=OTHERS)}
+    with pytest.raises(FormulaError, match="g0 is ambiguous"):
+        plsr("y ~ g0", data)
+    assert len(plsr("y ~ .", data, 2).vip()) == 120
+
+
+@pytest.mark.parametrize("label", ["g0", "g0: double", "g0: double\ng1"])
+def test_arrow_types_are_not_taken_from_labels(label):
+    table = frame(48, 0)
+    table[label], table["g7"] = table["site"], table["age"]
+    ours = plsr("y ~ . - kind", pytest.importorskip("pyarrow").table(table), 2)
+    assert_allclose(ours.coef(), plsr("y ~ . - kind", table, 2).coef(), atol=1e-12)

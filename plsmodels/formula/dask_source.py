@@ -21,7 +21,9 @@ def is_dask(value: Any) -> bool:
 def holds_dask(data: Any) -> bool:
     """Whether a table is a Dask one, or has a Dask matrix among its entries."""
     entries = data.values() if isinstance(data, Mapping) else [data]
-    return any(is_dask(each) and each.ndim == 2 for each in entries)
+    return any(
+        type(v) is not np.ndarray and is_dask(v) and v.ndim == 2 for v in entries
+    )
 
 
 def computed(value: Any) -> Any:

@@ -69,6 +69,11 @@ class Arrays(Source):
     def column(self, at: int) -> Any:
         return self.arrays[at]
 
+    def convert(self, columns: np.ndarray) -> np.ndarray | None:
+        if not self.numeric[columns].all():
+            return None
+        return _side_by_side([self.arrays[at] for at in columns.tolist()])
+
 
 class Matrix(Source):
     """A 2-D array, dense or sparse."""
@@ -121,9 +126,19 @@ class Frame(Source):
         block = self.blocks[self.block_of[at]]
         return block if block.ndim == 1 else block[self.place[at]]
 
+    def _fragmented(self, columns: np.ndarray) -> bool:
+        return len(self.blocks) > max(_FEW, len(columns) // _FEW)
+
+    def convert(self, columns: np.ndarray) -> np.ndarray | None:
+        if not (self._fragmented(columns) and self.numeric[columns].all()):
+            return None
+        blocks = [self.blocks[owner] for owner in self.block_of[columns].tolist()]
+        places = zip(blocks, self.place[columns].tolist(), strict=True)
+        return _side_by_side([b if b.ndim == 1 else b[at] for b, at in places])
+
     def chunks(self, columns: np.ndarray) -> Iterator[Chunk]:
         owners = self.block_of[columns]
-        if len(columns) == 1 or len(self.blocks) > max(_FEW, len(columns) // _FEW):
+        if len(columns) == 1 or self._fragmented(columns):
             yield from super().chunks(columns)
             return
         for owner in np.flatnonzero(np.bincount(owners)):
@@ -166,7 +181,14 @@ class Arrow(Source):
     def __init__(self, table: Any) -> None:
         self.table, self.height = table, table.num_rows
         self.labels = pd.Index(table.schema.names, dtype=object)
-        ids = np.array([each.id for each in table.schema.types], int)
+        # Printing a wide schema is ten times quicker than making an object per type.
+        schema = table.schema
+        lines = schema.to_string(show_schema_metadata=False).split("\n")
+        ids = np.zeros(len(self.labels), int)
+        if len(lines) == len(ids):
+            ids[np.array([line.endswith(": double") for line in lines])] = 12
+        for at in np.flatnonzero(ids == 0).tolist():
+            ids[at] = schema.field(at).type.id
         # In Arrow's format, types 1 to 12 are the boolean, the integers and the floats.
         self.numeric, self.doubles = (ids >= 1) & (ids <= 12), ids == 12
 
@@ -197,6 +219,12 @@ def cells_of(values: Any) -> Any:
         values = values.to_pandas()
     series = values if isinstance(values, pd.Series) else pd.Series(values)
     return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+
+
+def _side_by_side(vectors: list[Any]) -> np.ndarray | None:
+    if set(map(type, vectors)) != {np.ndarray}:
+        return None
+    return np.concatenate(vectors, dtype=float).reshape(len(vectors), -1).T
 
 
 def _views(values: np.ndarray, columns: np.ndarray, to: np.ndarray) -> Iterator[Chunk]:

@@ -219,12 +219,16 @@ def align(values: Any, index: pd.Index, name: str) -> Any:
 
 
 def _read_mapping(data: Mapping[Any, Any], widths: Mapping[str, int]) -> Table:
-    data = {key: computed(value) for key, value in data.items()}
-    labelled = (v for v in data.values() if isinstance(v, pd.Series | pd.DataFrame))
+    others = {k: computed(v) for k, v in data.items() if type(v) is not np.ndarray}
+    labelled = (v for v in others.values() if isinstance(v, pd.Series | pd.DataFrame))
     index = next((value.index for value in labelled), None)
     vectors: dict[Any, Any] = {}
     matrices: dict[str, Source] = {}
     for key, value in data.items():
+        if type(value) is np.ndarray and value.ndim == 1 and key not in widths:
+            vectors[key] = value  # there may be thousands
+            continue
+        value = others.get(key, value)
         if index is not None:
             value = align(value, index, f"Entry {key!r}")
         if isinstance(value, pd.DataFrame):

@@ -71,7 +71,13 @@ class Binder:
 
     def is_block(self, node: Node) -> bool:
         entry = node.op == "name" and node.value in self.table.entries
-        entry = entry and node.value not in self.table.labels
+        if entry and node.value in self.table.labels:
+            if len(self.table.entry(node.value)) > 1:
+                raise FormulaError(
+                    f"{node.value} is ambiguous: it names both a matrix and a column. "
+                    "Rename one of them, or write . for the matrix."
+                )
+            return False
         return entry or node.op == "." or node.calls(*SELECTORS)
 
     def select(self, node: Node) -> np.ndarray:
