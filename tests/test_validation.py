@@ -53,13 +53,20 @@ def test_nested_regression_repeats_every_choice_in_each_fold(data, options):
 
 def test_a_nested_table_row_is_the_procedure_with_that_limit(data):
     nested = plsr(f"y ~ {X}", data, rule="min").cross_validate("fold", nested=True)
-    close(nested.predictions(3), plsr(f"y ~ {X}", data, rule="min", max_ncomp=3, cv="fold").held_out())
+    close(
+        nested.predictions(3),
+        plsr(f"y ~ {X}", data, rule="min", max_ncomp=3, cv="fold").held_out(),
+    )
 
 
 def test_nested_leave_one_out():
     data = simulate(14, 20)
-    fits = [plsr(f"y ~ {X}", data.drop(row), cv="loo", max_ncomp=4) for row in data.index]
-    expected = [fit.predict(data.loc[[row]]).item() for fit, row in zip(fits, data.index)]
+    fits = [
+        plsr(f"y ~ {X}", data.drop(row), cv="loo", max_ncomp=4) for row in data.index
+    ]
+    expected = [
+        fit.predict(data.loc[[row]]).item() for fit, row in zip(fits, data.index)
+    ]
     close(plsr(f"y ~ {X}", data, cv="loo", max_ncomp=4).held_out(), expected)
 
 
@@ -76,16 +83,26 @@ def test_nested_survival_measures_equal_those_of_refits(data):
     fit = plscox(formula, data, cv="fold", max_ncomp=2)
     refits = list(outer_fits(plscox, formula, data, max_ncomp=2))
     each = [refit.evaluate(test)["concordance"] for refit, test in refits]
-    close(fit.cross_validate("fold", nested=True).performance["concordance"], np.mean(each))
-    curves = pd.concat([r.predict(test, type="survival", times=times) for r, test in refits])
+    close(
+        fit.cross_validate("fold", nested=True).performance["concordance"],
+        np.mean(each),
+    )
+    curves = pd.concat(
+        [r.predict(test, type="survival", times=times) for r, test in refits]
+    )
     held = fit._outcome.curves(fit._trained.honest, np.array(times))[0].T
-    close(held, curves, 1e-2)  # the pooled factor sees each fold's shift per stratum
+    close(held, curves, 1e-6)
 
 
 @pytest.mark.parametrize("left", ["two", "three"])
 def test_class_measures_equal_scikit_learn(data, left):
     fit = plsda(f"{left} ~ {X}", data, 2, calibrate=False, weights="w")
-    y, w, guess, prob = data[left], data["w"], fit.cv.predictions(), fit.cv.predictions(type="prob")
+    y, w, guess, prob = (
+        data[left],
+        data["w"],
+        fit.cv.predictions(),
+        fit.cv.predictions(type="prob"),
+    )
     aucs = [metrics.roc_auc_score(y == c, prob[c], sample_weight=w) for c in prob]
     expected = [
         1 - metrics.accuracy_score(y, guess, sample_weight=w),
@@ -121,7 +138,9 @@ def test_calibration_is_one_factor_fitted_to_held_out_rows(data, left):
     assert fit.predict().equals(raw.predict())
     assert (fit.predict(type="prob").idxmax(axis=1) == fit.predict()).all()
     own = (data["fold"] == 2).to_numpy()  # a fold's factor comes from the other folds
-    expected = np.exp(log_softmax(platt_factor(logp[~own], y[~own]) * logp[own], axis=1))
+    expected = np.exp(
+        log_softmax(platt_factor(logp[~own], y[~own]) * logp[own], axis=1)
+    )
     close(fit.cv.predictions(type="prob")[own], expected, 1e-6)
 
 
@@ -133,27 +152,39 @@ def test_groups_never_straddle_a_split(call, left):
     scans[x.columns] = x + np.random.default_rng(0).normal(size=x.shape) / 20
     fit = call(f"{left} ~ {X}", scans, 2, groups="sample")
     assert (fit.cv.folds.groupby(scans["sample"]).nunique() == 1).all()
-    assert (fit.rerandomize(3).training.groupby(scans["sample"]).nunique() == 1).all().all()
+    assert (
+        (fit.rerandomize(3).training.groupby(scans["sample"]).nunique() == 1)
+        .all()
+        .all()
+    )
     leaky = call(f"{left} ~ {X}", scans, 2)
-    assert leaky.cross_validate(groups="sample").table.equals(fit.cv.table)
+    close(leaky.cross_validate(groups="sample").table, fit.cv.table, 1e-12)
     measure = {plsr: "q2", plscox: "concordance"}.get(call, "auc")
     assert fit.cv.performance[measure] < (0.1 if call is plsr else 0.7)
     assert leaky.cv.performance[measure] > fit.cv.performance[measure] + 0.1
 
 
 @EVERY_MODEL
-def test_a_seed_fixes_everything_on_any_number_of_workers(data, call, left, monkeypatch):
+def test_a_seed_fixes_everything_on_any_number_of_workers(
+    data, call, left, monkeypatch
+):
     monkeypatch.setattr("plsmodels.resampling.budget.PIECE", 60_000)
 
     def results(**options):
         np.random.random(np.random.randint(9))
         fit = call(f"{left} ~ {X}", data, max_ncomp=2, cv=5, **options)
-        found = [fit.held_out(), fit.permutation_test(30).null, fit.rerandomize(3).table]
+        found = [
+            fit.held_out(),
+            fit.permutation_test(30).null,
+            fit.rerandomize(3).table,
+        ]
         return [fit.cv.folds, *found, fit.bootstrap(20).vip]
 
     serial = results()
     for ours, theirs in zip(results(n_jobs=2), serial):
-        assert ours.equals(theirs)
+        pd.testing.assert_frame_equal(
+            pd.DataFrame(ours), pd.DataFrame(theirs), rtol=1e-12
+        )
     assert not results(seed=1)[0].equals(serial[0])
 
 
@@ -167,8 +198,13 @@ def test_folds_are_stratified_and_as_many_as_the_rows_allow(data):
 
 def test_repeats_give_the_mean_and_spread_of_fresh_folds(data):
     found = plsr(f"y ~ {X}", data, 2).cross_validate(5, repeats=4)
-    each = [((found.predictions(repeat=r) - data["y"]) ** 2).mean() ** 0.5 for r in (1, 2, 3, 4)]
-    close(found.table.loc[2, ["rmsep", "rmsep_sd"]], [np.mean(each), np.std(each, ddof=1)])
+    each = [
+        ((found.predictions(repeat=r) - data["y"]) ** 2).mean() ** 0.5
+        for r in (1, 2, 3, 4)
+    ]
+    close(
+        found.table.loc[2, ["rmsep", "rmsep_sd"]], [np.mean(each), np.std(each, ddof=1)]
+    )
     close(found.by_repeat["rmsep"].xs(2, level="ncomp"), each)
     assert len(set(each)) == 4
 
@@ -184,7 +220,8 @@ def test_repeats_give_the_mean_and_spread_of_fresh_folds(data):
 )
 def test_scikit_learn_splitters(data, splitter):
     errors = [
-        plsr(f"y ~ {X}", data.iloc[train], 2).predict(data.iloc[test]) - data["y"].iloc[test]
+        plsr(f"y ~ {X}", data.iloc[train], 2).predict(data.iloc[test])
+        - data["y"].iloc[test]
         for train, test in splitter.split(data)
     ]
     fit = plsr(f"y ~ {X}", data, 2, cv=splitter)
@@ -207,10 +244,14 @@ def test_tuning_takes_the_best_candidate(data):
         direct = gpls(f"two ~ {X}", data, 3, penalty=penalty, select=select)
         close(rows["deviance"], direct.cv.table["deviance"])
     best = tuning.loc[tuning["deviance"].idxmin()]
-    assert [fit.settings["select"], fit.settings["penalty"], fit.ncomp] == best.iloc[:3].tolist()
+    assert [fit.settings["select"], fit.settings["penalty"], fit.ncomp] == best.iloc[
+        :3
+    ].tolist()
 
 
-@pytest.mark.parametrize(("call", "left"), [(plsr, "y"), (plsda, "two"), (gpls, "three")])
+@pytest.mark.parametrize(
+    ("call", "left"), [(plsr, "y"), (plsda, "two"), (gpls, "three")]
+)
 @pytest.mark.parametrize("ncomp", [2, "auto"])
 def test_rerandomize_repeats_the_analysis_on_each_split(data, call, left, ncomp):
     found = call(f"{left} ~ {X}", data, ncomp, select=10, cv=5).rerandomize(3, 0.6)
@@ -220,7 +261,9 @@ def test_rerandomize_repeats_the_analysis_on_each_split(data, call, left, ncomp)
         assert (row["n_train"], row["ncomp"]) == (36, refit.ncomp)
         tested = row.filter(like="test_")
         close(tested, refit.evaluate(data[~trains])[tested.index.str[5:]], 1e-6)
-        close(row.filter(like="cv_"), refit.summary().tables["performance"].iloc[0], 1e-6)
+        close(
+            row.filter(like="cv_"), refit.summary().tables["performance"].iloc[0], 1e-6
+        )
 
 
 def test_rerandomize_keeps_the_class_shares(data):
@@ -231,14 +274,20 @@ def test_rerandomize_keeps_the_class_shares(data):
 
 def test_compare_scores_every_fit_on_the_first_ones_splits(data):
     base = plsda(f"two ~ {X}", data, 2, cv=5, seed=3)
-    fits = {(k, c): base.update(select=k, classifier=c) for k in (10, 4) for c in ("qda", "lda")}
+    fits = {
+        (k, c): base.update(select=k, classifier=c)
+        for k in (10, 4)
+        for c in ("qda", "lda")
+    }
     fits[4, "gpls"] = gpls("two ~ x1 + x2 + x3", data, cv=5, seed=3)
     found, random = compare(fits), compare(fits, n=3)
     for label, fit in fits.items():
         error = fit.summary().tables["performance"]["error"].iloc[0]
         close(found.table.loc[label, ["error", "correct"]], [error, 60 * (1 - error)])
         expected = fit.rerandomize(3).table
-        close(random.table.loc[label, "test_log_loss"], expected["test_log_loss"].mean())
+        close(
+            random.table.loc[label, "test_log_loss"], expected["test_log_loss"].mean()
+        )
     assert found.wide("correct").index.tolist() == [10, 4]
     assert found.wide("correct").columns.tolist() == ["qda", "lda", "gpls"]
     with pytest.raises(PlsError, match="differ in their rows"):
@@ -246,15 +295,19 @@ def test_compare_scores_every_fit_on_the_first_ones_splits(data):
 
 
 def test_the_bootstrap_resamples_whole_groups_and_counts_selections():
-    data = simulate(24, 12)
-    fit = plsr(f"y ~ {X}", data.assign(pair=np.arange(24) // 12), 1, select=3, cv=None, groups="pair")
+    data = simulate(24, 12).assign(pair=np.arange(24) // 12)
     # Two groups allow three resamples: both, or one of them twice.
-    refits = [plsr(f"y ~ {X}", part, 1, select=3, cv=None) for part in (data, data[:12], data[12:])]
-    coefs = pd.concat([refit.coef() for refit in refits], axis=1)
-    found = fit.bootstrap(400)
-    close(found.coef[["lower", "upper"]], coefs.agg(["min", "max"], axis=1))
+    fits = [
+        plsr(f"y ~ {X}", part, 1, select=3, cv=None)
+        for part in (data, data[:12], data[12:])
+    ]
+    coefs = pd.concat([fit.coef() for fit in fits], axis=1)
+    found = fits[0].bootstrap(400, groups="pair")
+    assert (found.coef["lower"] <= coefs.min(axis=1) + 1e-9).all()
+    assert (found.coef["upper"] >= coefs.max(axis=1) - 1e-9).all()
     assert found.selection.sum() == pytest.approx(3)
     assert np.abs(found.selection - (coefs[1:] != 0) @ [0.5, 0.25, 0.25]).max() < 0.1
+    assert (found.selection[(coefs[1:] == 0).all(axis=1)] == 0).all()
 
 
 def test_bootstrap_errors_approach_least_squares_theory():

@@ -17,7 +17,7 @@ from ..outcomes.geometry import Geometry
 from ..outcomes.solution import Solution
 from .data import fixed_terms
 from .options import fraction
-from .resampled import Resampled
+from .uncertainty import Intervals
 
 LIMITS = ("calibrated", "jackson_mudholkar", "moment")
 
@@ -29,7 +29,7 @@ def _own_rows(
     return lambda part: problems.matrix.original(rows[part]), z
 
 
-class Diagnostics(Resampled):
+class Diagnostics(Intervals):
     def _geometry(self, size: int, solution: Solution | None = None) -> Geometry:
         gaps = self._blueprint.missing == "nipals"
         if solution is not None:
@@ -94,13 +94,18 @@ class Diagnostics(Resampled):
     def _limits(self, size: int, alpha: float, limits: str, fresh: bool) -> list[float]:
         if limits == "calibrated":
             both = self._moments(size, "held out" if fresh else "ordinary")
-            return [distances.shifted_limit(each, alpha / 2, fresh=fresh) for each in both]
+            return [
+                distances.shifted_limit(each, alpha / 2, fresh=fresh) for each in both
+            ]
         geometry, q = self._geometry(size), self._moments(size, "all")[1]
         t2 = distances.hotelling_limit(q[0], len(geometry.on_scores), alpha)
         if limits == "moment":
             return [t2, distances.box_limit(q, alpha)]
         fetch, z, *_ = self._rows_to_judge(None)
-        residuals, weights = geometry.split(fetch(slice(None)), z)[1], self._trained.study.weights
+        residuals, weights = (
+            geometry.split(fetch(slice(None)), z)[1],
+            self._trained.study.weights,
+        )
         return [t2, distances.jackson_mudholkar_limit(residuals, weights, alpha)]
 
     def outliers(

@@ -12,14 +12,12 @@ import pandas as pd
 from ..arrays import Array
 from ..errors import PlsError, require_choice
 from ..outcomes.base import HeldOut, Outcome, as_loss
-from ..resampling import estimates, holdout, permutation
-from ..resampling.budget import require_feasible
-from ..resampling.procedure import Procedure
+from ..resampling import holdout, permutation
 from ..resampling.splits import Scheme, Splits
 from . import folds
 from .extractors import Extractors
 from .options import count, flag, fraction
-from .results import AddedValue, PermutationTest, Rerandomization, Uncertainty
+from .results import AddedValue, PermutationTest, Rerandomization
 from .validation import CrossValidation, Repeat
 
 
@@ -211,153 +209,11 @@ class Resampled(Extractors):
         trained = self._trained
         scheme = self._scheme_for(None, None, seed, 1) if trained.validated else None
         plain = self._reseeded(trained.plain, seed)
-        (table,), halves = rerandomize_all([self], plain, scheme, n, train_size, stratify)
+        (table,), halves = rerandomize_all(
+            [self], plain, scheme, n, train_size, stratify
+        )
         training = pd.DataFrame(halves.training.weights.T > 0, self._index, table.index)
         return Rerandomization(table, training, train_size)
-
-    def _settled(self, ncomp: int | None) -> Procedure:
-        trained = self._trained
-        return replace(
-            trained.procedure,
-            recipes=(trained.recipe,),
-            ncomp=self._size(ncomp),
-            auto=False,
-        )
-
-    def _uncertainty(
-        self,
-        found: estimates.Estimates,
-        size: int,
-        level: float,
-        method: str,
-        scaled: bool,
-        describe: Any,
-    ) -> Uncertainty:
-        vip = self.vip(ncomp=size)
-        vip_table = pd.DataFrame(describe(vip.to_numpy(), found.vip), vip.index)
-        vip_table["lower"] = vip_table["lower"].clip(lower=0)
-        selection = pd.Series(found.used.round(12), vip.index, name="selection")
-        if self._predictor(size).quadratic is not None:
-            return Uncertainty(None, vip_table, selection, level, method)
-        coef = pd.DataFrame(self.coef(ncomp=size, scaled=scaled))
-        draws = found.coef[:, self._outcome.absorbed :]
-        draws = self._shown(draws.reshape(len(draws), -1)).reshape(-1, *draws.shape[1:])
-        tables = [
-            pd.DataFrame(describe(estimate, own), coef.index)
-            for estimate, own in zip(coef.to_numpy().T, draws, strict=True)
-        ]
-        table = (
-            tables[0]
-            if len(tables) == 1
-            else pd.concat(tables, keys=coef.columns, names=["response"])
-        )
-        return Uncertainty(table, vip_table, selection, level, method)
-
-    def bootstrap(
-        self,
-        n: int = 1000,
-        *,
-        level: float = 0.95,
-        ncomp: int | None = None,
-        groups: Any = None,
-        seed: int | None = None,
-    ) -> Uncertainty:
-        """Percentile intervals, in original units, from ``n`` resamples of the rows.
-
-        Whole groups are resampled where there are any, and classes and events keep
-        their shares. Selection is repeated each time; ``ncomp`` and tuned values stay as
-        chosen. The intervals show how stable the estimates are. PLS shrinks, so they are
-        not intervals for the coefficients of a full regression.
-        """
-        trained, procedure = self._trained, self._settled(ncomp)
-        n, level = count("n", n, 10), fraction("level", level)
-        kept = n * len(self._terms) * (2 + self._outcome.width)
-        require_feasible(
-            trained.study,
-            procedure,
-            n,
-            kept,
-            "This bootstrap",
-            "a smaller n, or jackknife()",
-        )
-        scheme = self._reseeded(trained.plain, seed, groups)
-        found = estimates.bootstrap(
-            trained.study, procedure, scheme, n, trained.workers("Bootstrapping")
-        )
-
-        def describe(estimate: Array, draws: Array) -> dict[str, Array]:
-            error = estimates.deviation(draws)
-            lower, upper = estimates.percentiles(draws, level)
-            return {
-                "estimate": estimate,
-                "std_error": error,
-                "lower": lower,
-                "upper": upper,
-            }
-
-        return self._uncertainty(
-            found,
-            procedure.ncomp,
-            level,
-            f"Bootstrap of {n} resamples",
-            False,
-            describe,
-        )
-
-    def jackknife(
-        self, *, level: float = 0.95, ncomp: int | None = None, scaled: bool = False
-    ) -> Uncertainty:
-        """Intervals from the fits of the validation folds (Martens & Martens 2000).
-
-        ``scaled=True`` compares each fold's coefficients per its own standard deviation,
-        as R's ``jack.test`` does for a scaled fit. The ``t`` and ``p_value`` columns
-        are indicative only.
-        """
-        from scipy.special import stdtr, stdtrit
-
-        trained, procedure = self._trained, self._settled(ncomp)
-        trained.scheme("The jackknife")
-        level, training = fraction("level", level), trained.splits.training
-        kept, freedom = (
-            len(training) * len(self._terms) * (2 + self._outcome.width),
-            len(training) - 1,
-        )
-        require_feasible(
-            trained.study,
-            procedure,
-            len(training),
-            kept,
-            "This jackknife",
-            "fewer folds",
-        )
-        found = estimates.refit(
-            trained.study,
-            procedure,
-            training,
-            flag("scaled", scaled),
-            trained.workers("Refitting"),
-        )
-
-        def describe(estimate: Array, draws: Array) -> dict[str, Array]:
-            error = estimates.deviation(draws) * freedom / np.sqrt(freedom + 1)
-            reach = stdtrit(freedom, (1 + level) / 2) * error
-            t = estimate / np.where(error > 0, error, np.nan)
-            limits = {"lower": estimate - reach, "upper": estimate + reach}
-            tests = (
-                {}
-                if draws is found.vip
-                else {"t": t, "p_value": 2 * stdtr(freedom, -np.abs(t))}
-            )
-            return {"estimate": estimate, "std_error": error} | limits | tests
-
-        return self._uncertainty(
-            found,
-            procedure.ncomp,
-            level,
-            f"Jackknife of {freedom + 1} folds",
-            scaled,
-            describe,
-        )
 
 
 def rerandomize_all(

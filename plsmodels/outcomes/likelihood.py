@@ -92,9 +92,12 @@ class Likelihood(ABC):
             used = features[:, : fixed + size]
             start = self.extend(start, fixed + size)
             estimate = self.fit(used, start, firth=firth)
-            # Where no maximum exists the answer depends on the start, which is then zero.
-            if firth or rescue or self.absorbed:
-                start = np.where(estimate.converged[:, None, None], estimate.coef, start)
+            # Firth's objective can have several peaks, and a separated likelihood has
+            # none. The answer then depends on the start, so those start from zero.
+            if rescue or self.absorbed:
+                start = np.where(
+                    estimate.converged[:, None, None], estimate.coef, start
+                )
             if rescue:
                 estimate, rescued[:, c] = self.rescue(estimate, used)
             coef[:, c, :, self.absorbed : path.k + size] = (

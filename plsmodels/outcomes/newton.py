@@ -12,6 +12,9 @@ from ..arrays import Array, add_diagonal, dot
 #: Coefficients (b, J) and which problems they belong to, to value, score, information.
 Objective = Callable[[Array, Array], tuple[Array, Array, Array]]
 
+#: BFGS takes over once a step promises less than this gain in log-likelihood.
+NEAR = 0.1
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -86,7 +89,7 @@ def maximise(objective: Objective, start: Array, *, exact: bool = True) -> Estim
             better = new_value >= value - 1e-11 * (1 + np.abs(value))
             better &= np.isfinite(new_curvature).all((1, 2))
             if not exact:
-                near = np.abs(taken).max(-1) < 0.1 * (1 + np.abs(coef).max(-1))
+                near = dot(step, score) < NEAR
                 basis = np.where(near[:, None, None], curvature, new_curvature)
                 updated = _corrected(basis, taken, score - new_score)
                 new_curvature = np.where(near[:, None, None], updated, new_curvature)

@@ -13,8 +13,8 @@ from .study import Study
 
 #: The numbers that one piece of a job may hold (about 50 MB).
 PIECE = 6_000_000
-#: A job expected to take longer than this many seconds on two cores is refused.
-LONGEST = 24 * 3600
+#: A job is refused if even a low estimate of its seconds on one core exceeds this.
+LONGEST = 6 * 3600
 
 
 def _footprint(study: Study, recipe: Recipe, ncomp: int) -> tuple[int, int]:
@@ -94,8 +94,7 @@ def require_feasible(
         cheaper += ", select= to screen the predictors first, or the default method"
     if seconds > LONGEST:
         raise PlsError(
-            f"{job} needs {fits:,} fit(s) and would take at least "
-            f"{seconds / 86400:,.0f} day(s). Use {cheaper}."
+            f"{job} would take at least {seconds / 3600:,.0f} hours. Use {cheaper}."
         )
     working = max(
         (6 * min(*study.matrix.shape, r.select or math.inf) ** 2 * r.method.spectral)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import BLOCK, Array, spans
+from ..arrays import BLOCK, Array, ratio, spans
 from ..components.problems import Training
 from ..components.report import per_standard_deviation
 from ..outcomes.solution import Solution
@@ -16,6 +16,9 @@ from .procedure import Procedure
 from .splits import Scheme
 from .study import Study
 from .workers import Workers
+
+#: The folds of the jackknife that a bootstrap's spread is checked against.
+YARDSTICK_FOLDS = 50
 
 
 @dataclass(frozen=True)
@@ -111,16 +114,53 @@ def refit(
     return _collect(workers, _estimate, pieces, len(training))
 
 
-def percentiles(draws: Array, level: float) -> tuple[Array, Array]:
-    """Equal-tailed limits over the last axis, which is sorted in place."""
-    draws.sort(-1)
-    place = (1 - level) / 2 * (draws.shape[-1] - 1)
-    at, part = int(place), place % 1
-    lower = (1 - part) * draws[..., at] + part * draws[..., at + 1]
-    return lower, (1 - part) * draws[..., -1 - at] + part * draws[..., -2 - at]
-
-
-def deviation(draws: Array) -> Array:
+def _deviation(draws: Array) -> Array:
     """The standard deviation over the last axis of (p, draws), a block at a time."""
     blocks = spans(len(draws), BLOCK // 8 // draws.shape[1])
     return np.concatenate([draws[rows].std(-1, ddof=1) for rows in blocks])
+
+
+def _jackknife_error(refits: Array) -> Array:
+    folds = refits.shape[1]
+    return _deviation(refits) * (folds - 1) / np.sqrt(folds)
+
+
+def t_intervals(estimate: Array, refits: Array, level: float) -> dict[str, Array]:
+    from scipy.special import stdtr, stdtrit
+
+    error, freedom = _jackknife_error(refits), refits.shape[1] - 1
+    reach, t = stdtrit(freedom, (1 + level) / 2) * error, ratio(estimate, error, np.nan)
+    return {
+        "estimate": estimate,
+        "std_error": error,
+        "lower": estimate - reach,
+        "upper": estimate + reach,
+        "t": t,
+        "p_value": 2 * stdtr(freedom, -np.abs(t)),
+    }
+
+
+def widened_percentiles(
+    estimate: Array, draws: Array, refits: Array, units: Array | float, level: float
+) -> dict[str, Array]:
+    """See ``Fit.bootstrap``. The draws are sorted in place."""
+    from scipy.special import stdtrit
+
+    error = _deviation(draws)
+    ours, wanted = (
+        np.linalg.norm(each * units) for each in (error, _jackknife_error(refits))
+    )
+    error *= max(wanted / ours, 1.0) if ours else 1.0
+    reach = stdtrit(refits.shape[1] - 1, (1 + level) / 2) * error
+    draws.sort(-1)
+    at, part = divmod((1 - level) / 2 * (draws.shape[1] - 1), 1)
+    low, high = (
+        each[:, int(at) : int(at) + 2] @ [1 - part, part]
+        for each in (draws, draws[:, ::-1])
+    )
+    return {
+        "estimate": estimate,
+        "std_error": error,
+        "lower": np.minimum(low, estimate - reach),
+        "upper": np.maximum(high, estimate + reach),
+    }

@@ -25,28 +25,28 @@ from .workers import Workers
 Statistic = Callable[[HeldOut], Array]
 
 
-def _within(cells: Array, count: int, rng: np.random.Generator) -> Array:
-    """Orders (count, n) that shuffle the rows within each cell."""
-    orders = np.empty((count, len(cells)), dtype=np.intp)
-    orders[:, np.argsort(cells, kind="stable")] = np.argsort(
-        cells + rng.random(orders.shape)
-    )
+def _within(cells: Array, keys: Array) -> Array:
+    """Orders (count, n) that shuffle the rows within each cell, by keys in [0, 1)."""
+    orders = np.empty(keys.shape, dtype=np.intp)
+    orders[:, np.argsort(cells, kind="stable")] = np.argsort(cells + keys)
     return orders
 
 
-def _row_orders(scheme: Scheme, count: int, rng: np.random.Generator) -> Array:
+def _row_orders(scheme: Scheme, places: slice) -> Array:
     """Orders that leave the folds as good for each shuffle as for the real outcome.
 
     Stratified folds flatter the outcome they were balanced on, so each fold keeps its
     make-up. So do given folds, which may be sites or batches.
     """
+    stream = np.random.PCG64([scheme.seed, 1]).advance(2 * scheme.n * places.start)
+    keys = np.random.Generator(stream).random((places.stop - places.start, 2, scheme.n))
     if scheme.labels is not None:
-        return _within(scheme.labels, count, rng)
+        return _within(scheme.labels, keys[:, 0])
     if not scheme.drawn or scheme.strata is None:
-        return _within(np.zeros(scheme.n), count, rng)
+        return np.argsort(keys[:, 0])
     alike, by_fold = (
-        _within(scheme.strata, count, rng),
-        _within(scheme.fold_labels(), count, rng),
+        _within(scheme.strata, keys[:, 0]),
+        _within(scheme.fold_labels(), keys[:, 1]),
     )
     return np.take_along_axis(alike, by_fold, 1)
 
@@ -83,8 +83,7 @@ def _on_fixed_folds(
     splits: Splits,
     places: slice,
 ) -> Array:
-    rng = np.random.default_rng([scheme.seed, 1, places.start])
-    orders = _row_orders(scheme, places.stop - places.start, rng)
+    orders = _row_orders(scheme, places)
     if places.start == 0:
         orders[0] = np.arange(scheme.n)
     return _judge(
@@ -127,7 +126,7 @@ def _require_room(study: Study, scheme: Scheme) -> None:
         cause = "the groups differ in size and their covariates vary inside them"
         remedy = "Average each group's rows, or keep an equal number from each"
     elif scheme.labels is not None:
-        orders = _row_orders(scheme, 20, rng)
+        orders = _row_orders(scheme, slice(0, 20))
         cause, remedy = (
             "it is constant within each given fold",
             "Pass those labels as groups=",
