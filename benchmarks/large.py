@@ -8,7 +8,9 @@ The Parquet files take 3.3 GB in a temporary directory, which is then removed.
 from __future__ import annotations
 
 import multiprocessing
+import os
 import resource
+import signal
 import sys
 import tempfile
 import threading
@@ -20,7 +22,7 @@ import pandas as pd
 from plsmodels import plsda, plsr
 
 WORKERS, LIMIT = 2, 400e6
-COLUMNS, PART = 400, 2500
+COLUMNS, PART = 200, 5000
 
 
 def peak() -> float:
@@ -103,11 +105,12 @@ def parquet() -> None:
 
         lazy = plsr("y ~ .", dd.read_parquet(few), expected.ncomp)
         expected = expected.update(ncomp=expected.ncomp)
-        threading.Timer(0.5, cluster.workers[0].process.process.kill).start()
+        victim, pid = client.run(os.getpid).popitem()
+        threading.Timer(0.5, os.kill, (pid, signal.SIGKILL)).start()
         gap = difference(lazy, expected)
-        lost = len(started - set(client.nthreads()))
-        print(f"  the same with {lost} worker killed during validation: {gap:.0e}")
-        assert lost == 1 and gap < 1e-9
+        lost = started - set(client.nthreads())
+        print(f"  the same with a worker killed during validation: {gap:.0e}")
+        assert lost == {victim} and gap < 1e-9
 
 
 if __name__ == "__main__":

@@ -126,6 +126,12 @@ def test_passes_do_not_grow_with_components_or_folds(call, formula, wide, monkey
     assert counts[0] == counts[1] == counts[2] <= 11
 
 
+def test_more_folds_than_one_pass_makes_grams_for():
+    data = arrays(600, 450)
+    lazy = {**data, "X": da.from_array(data["X"], (300, 450))}
+    same(*(plsr("y ~ X", each, 2, cv=25).cv.table for each in (lazy, data)))
+
+
 def test_gaps_are_dropped_and_infinities_refused():
     frame = table()
     frame.loc[[4, 300], "x1"], frame.loc[8, "y"], frame["x7"] = np.nan, np.nan, np.nan
@@ -163,6 +169,8 @@ def test_files_edited_after_the_fit_are_noticed(tmp_path):
         (lambda d: plsr("y ~ .", d, missing="impute"), "missing='impute'"),
         (lambda d: plsr("y ~ .", d, n_jobs=2), "n_jobs=2"),
         (lambda d: plsr("y ~ .", d, cv="loo"), "cv='loo'"),
+        (lambda d: plsr("y ~ .", d, 2).cross_validate("loo"), "cv='loo'"),
+        (lambda d: plsr("y ~ .", d, method="penalized"), "method='penalized'"),
         (lambda d: plsr("y ~ .", d, 2).update(select=3), "select=3"),
         (lambda d: plsr('y ~ log(starts_with("x"))', d), "function"),
         (lambda d: plsr('y ~ starts_with("x"):sex', d), "interaction"),

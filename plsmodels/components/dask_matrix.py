@@ -9,12 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, spans
 from ..errors import PlsError
 from .matrix import DenseMatrix, Matrix, typical_row
-
-#: How many blocks' results one task adds up.
-FAN_IN = 4
 
 
 class DaskMatrix(Matrix):
@@ -36,7 +33,8 @@ class DaskMatrix(Matrix):
             )
         self.blocks = list(x.to_delayed().ravel())
         self.starts = np.cumsum([0, *x.chunks[cut]])
-        self.spans = [slice(*ends) for ends in pairwise(self.starts.tolist())]
+        self._spans = [slice(*ends) for ends in pairwise(self.starts.tolist())]
+        self._most_grams = max(20, 4_000_000 // p**2)  # from one block in one pass
         self._folds = np.zeros(n, dtype=np.intp)
         self._fold_grams: tuple[Array, Array] | None = None
 
@@ -51,13 +49,13 @@ class DaskMatrix(Matrix):
         tasks = [delayed(_on_block)(function, *own) for own in each]
         if not add:
             return _compute(tasks)
-        while len(tasks) > 1:
-            starts = range(0, len(tasks), FAN_IN)
-            tasks = [delayed(sum)(tasks[at : at + FAN_IN]) for at in starts]
+        while len(tasks) > 1:  # in pairs, so that a worker holds few results at once
+            pairs = zip(tasks[::2], tasks[1::2], strict=False)
+            tasks = [a + b for a, b in pairs] + tasks[len(tasks) // 2 * 2 :]
         return np.array(_compute(tasks)[0])  # what Dask returns may be read-only
 
     def _cut(self, values: Array) -> list[Array]:
-        return [np.ascontiguousarray(values[..., span]) for span in self.spans]
+        return [np.ascontiguousarray(values[..., span]) for span in self._spans]
 
     def _shared(self, values: Array | None) -> Iterable[Any]:
         from dask import delayed
@@ -113,9 +111,15 @@ class DaskMatrix(Matrix):
         return out.reshape(-1, *rows.shape).swapaxes(0, 1)
 
     def expect_folds(self, labels: Array) -> None:
-        self._folds, self._fold_grams = labels, None
+        if labels.max() < self._most_grams:
+            self._folds, self._fold_grams = labels, None
 
     def column_gram(self, base: Array, rows: Array, removed: Array) -> Array:
+        if rows.shape[1] == 1 and removed.any():
+            raise PlsError(
+                "cv='loo' is not available for tall Dask data, since every row would "
+                "need an X'X of its own. Give cv a fold count."
+            )
         sizes = np.bincount(self._folds)
         if self._fold_grams is None or not np.array_equal(base, self._fold_grams[0]):
             pairs = [
@@ -132,10 +136,12 @@ class DaskMatrix(Matrix):
         whole = whole.reshape(len(rows), -1) == sizes
         grams = np.tensordot(1.0 - whole, self._fold_grams[1], 1)
         rest = np.where(whole.ravel()[slot], 0.0, removed)
-        if rest.any():
-            places, pairs = self._by_block(rows)
-            parts = [rest.flat[at] for at in places]
-            grams -= self._pass(_grams, pairs, parts, repeat(len(rows)), add=True)
+        for some in spans(len(rows), self._most_grams):
+            if rest[some].any():
+                places, pairs = self._by_block(rows[some])
+                parts = [rest[some].flat[at] for at in places]
+                count = repeat(len(rows[some]))
+                grams[some] -= self._pass(_grams, pairs, parts, count, add=True)
         return grams
 
     def columns(self, index: Array) -> Array:

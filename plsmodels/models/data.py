@@ -47,13 +47,16 @@ def as_matrix(x: Any, blueprint: Blueprint) -> Matrix:
 def _refuse_for_dask(options: Options, shape: tuple[int, int] | None = None) -> None:
     """Whatever would pass over X for each component, or gather it."""
     refuse_unused(options, "n_jobs", "with Dask data, which Dask itself spreads")
-    refused: dict[str, tuple[str, ...]] = {"missing": ("impute", "nipals")}
+    refused: dict[str, tuple[str, ...]] = {
+        "missing": ("impute", "nipals"),
+        "method": ("penalized",),
+    }
     if shape is not None:
         if shape[0] > shape[1]:
             refuse_unused(options, "select", "with tall Dask data")
             refused["cv"] = ("loo",)
         else:
-            refused["method"] = ("sparse", "penalized")
+            refused["method"] += ("sparse", "opls")
         if (needed := 8 * 6 * min(shape) ** 2) > memory_limit():
             raise PlsError(
                 f"Dask data of {shape[0]:,} × {shape[1]:,} need {needed / 1e9:,.0f} GB "
