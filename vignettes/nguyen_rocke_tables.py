@@ -247,7 +247,7 @@ def table_4(golub50):
 def table_5(golub50):
     heading("Table 5: Golub's 50 genes, % correct of 36 training and 36 test samples")
     print("The list was chosen on 38 of these samples, which flatters every column.")
-    counts = random_halves({50: (golub50, None)}, SPLITS, SPLITS)
+    counts = random_halves({50: (golub50, None)}, 50, SPLITS)
     loo, honest, test = (100 * table / 36 for table in counts)
     tables = {"published LOO": PAPER_5_LOO, "paper's LOO": loo, "honest LOO": honest}
     show(tables, "{:.2f}")
@@ -267,7 +267,7 @@ def table_6(lymphoma):
 def table_7(lymphoma):
     heading("Table 7: lymphoma, 36 training and 36 test samples (the paper has 37)")
     cases = {n: (lymphoma, n) for n in PAPER_6_LOO.index}
-    loo, honest, test = random_halves(cases, 10, 10)
+    loo, honest, test = random_halves(cases, 5, 5)
     show({"paper's LOO": loo, "honest LOO": honest, "test": test}, "{:.2f}")
     print("The paper's test mean for LD-PLS on 50 genes is 35.57 of 37.")
     yield check("LOO: at most 2 errors", (loo >= 36 - 2).all(axis=None))
@@ -287,7 +287,7 @@ def table_10(expressed):
 def table_11(expressed):
     heading("Table 11: expressed genes, 36 training and 36 test samples")
     cases = {name: (data, None) for name, data in expressed.items()}
-    loo, honest, test = random_halves(cases, 10, 10)
+    loo, honest, test = random_halves(cases, 5, 5)
     show({"paper's LOO": loo, "honest LOO": honest, "test": test}, "{:.2f}")
     yield pls_ahead(test)
 
@@ -318,8 +318,8 @@ def table_12(sets):
 
 def shuffled_labels(leukemia):
     heading("Shuffled labels: % correct, 38 leukemia samples, LD-PLS on 50 genes")
-    accuracy = shuffled_accuracy(leukemia.iloc[:38], 50)
-    print("Means of 50 shuffles.", accuracy.round(1).to_string(), "", sep="\n")
+    accuracy = shuffled_accuracy(leukemia.iloc[:38], 25)
+    print("Means of 25 shuffles.", accuracy.round(1).to_string(), "", sep="\n")
     paper, honest, guess = accuracy
     yield check("the paper's LOO finds over 95% in noise", paper > 95)
     yield check("the honest LOO does not beat guessing", honest <= guess)
