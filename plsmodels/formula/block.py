@@ -74,7 +74,7 @@ class Block:
                     finite = np.isfinite(values @ np.ones(len(places), values.dtype))
             if finite.all():
                 continue
-            suspects = np.flatnonzero(~np.asarray(finite)[rows])
+            suspects = np.flatnonzero(~finite[rows])
             gaps = gaps or self._no_gaps(rows)
             for span in spans(len(suspects), len(places)):
                 at = suspects[span]

@@ -63,7 +63,7 @@ class DaskSource(Source):
         self.row_starts = np.cumsum([0, *(shape[0] for shape in shapes[::across])])
         self.column_starts = np.cumsum([0, *(shape[1] for shape in shapes[:across])])
         self.height = int(self.row_starts[-1])
-        self.suspect = np.concatenate(flags).reshape(-1, len(labels)).any(0)
+        self.suspect: Any = np.concatenate(flags).reshape(-1, len(labels)).any(0)
         self.held: dict[int, Any] = {}
         if near is not None:
             table = pd.concat([part for part in fetched if len(part)] or fetched)
