@@ -1,0 +1,40 @@
+"""What the kinds of plot share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from ...errors import PlsError
+from ..options import count
+
+Drawing = Callable[[Axes], None]
+
+
+def response_among(names: Any, response: Any) -> Any:
+    """The response or class that was asked for, or else the first."""
+    names = list(names)
+    if response is None:
+        return names[0]
+    if len(names) == 1:
+        raise PlsError(
+            f"response={response!r} cannot be used: this plot of this fit has nothing "
+            "to choose between. Leave it out."
+        )
+    if response not in names:
+        listed = ", ".join(map(repr, names))
+        raise PlsError(f"response={response!r} is not known. Use one of {listed}.")
+    return names[names.index(response)]
+
+
+def how_many(top: Any) -> int | None:
+    return None if top is None else count("top", top)
+
+
+def require_result(argument: str, value: Any, kind: type, call: str) -> None:
+    if not isinstance(value, kind):
+        raise PlsError(
+            f"{argument}= cannot be a {type(value).__name__}. Pass the result of {call}."
+        )

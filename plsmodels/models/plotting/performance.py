@@ -1,0 +1,278 @@
+"""Plots of performance: held out unless told otherwise."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Array
+from ...errors import PlsError, require_choice
+from ...outcomes import risk_groups as grouping
+from ...outcomes.classes import log_odds
+from ...outcomes.survival_measures import OverTime
+from ...reporting.plots import performance as draw
+from ...reporting.plots import rows, style
+from ...reporting.plots import survival as over_time
+from ..classes import ClassFit
+from ..fit import Fit
+from ..options import count, number, refuse_unused
+from ..results import PermutationTest, RiskGroups
+from ..survival import _GROUP_NAMES, SurvivalFit
+from ..validation import CrossValidation
+from .common import Drawing, require_result, response_among
+from .judged import equal_groups, held_out, judged, quantiles, reliability
+
+_MEASURES = {
+    "rmsep": "RMSEP",
+    "q2": "Q²",
+    "auc": "AUC",
+    "error": "error rate",
+    "balanced_error": "balanced error rate",
+    "log_loss": "log loss",
+    "loglik": "partial log-likelihood",
+    "brier": "Brier score",
+}
+
+
+def validation(fit: Fit, measure: str | None = None, result: Any = None) -> Drawing:
+    cv, outcome = fit.cv if result is None else result, fit._outcome
+    require_result("result", cv, CrossValidation, "cross_validate()")
+    procedure, table = cv._procedure, cv.table
+    if measure is None:
+        measure = procedure.rule if procedure.rule in table else outcome.criterion
+    require_choice("measure", measure, [m for m in outcome.measures if m in table])
+    curve, nested = table[measure], None
+    if (
+        measure == "auc"
+        and isinstance(fit, ClassFit)
+        and not len(fit._blueprint.z_names)
+    ):
+        curve = curve.iloc[1:]  # a constant's pooled AUC only reflects the folds
+    tuning = procedure.chooses and not cv.nested
+    if tuning and result is None:
+        nested = outcome.measure(fit._trained.honest, measure).item()
+    title = f"{'Nested cross' if cv.nested else 'Cross'}-validation: {cv.scheme}"
+    label = "tuning (optimistic)" if tuning else "held out"
+    name = _MEASURES.get(measure, measure)
+    return lambda ax: draw.by_components(
+        ax,
+        curve.to_frame(label),
+        table[f"{measure}_sd"].loc[curve.index] if f"{measure}_sd" in table else None,
+        cv._own,
+        nested,
+        title=title,
+        quantity=name[0].upper() + name[1:],
+    )
+
+
+def permutation(fit: Fit, result: Any = None) -> Drawing:
+    test = fit.permutation_test() if result is None else result
+    require_result("result", test, PermutationTest, "permutation_test()")
+    name = _MEASURES.get(test.measure, test.measure)
+    return lambda ax: draw.permutation(ax, test.null, test.observed, test.p_value, name)
+
+
+def _pairs(
+    fit: Fit, newdata: Any, training: bool, response: Any
+) -> tuple[Any, str, str]:
+    names = list(fit._blueprint.y_names)
+    name, found = response_among(names, response), judged(fit, newdata, training)
+    y, values = found.y[names.index(name)], found.values[names.index(name)]
+    table = pd.DataFrame({"observed": y, "predicted": values, "weight": found.weights})
+    return table, style.short(name), found.source
+
+
+def predicted(
+    fit: Fit, newdata: Any = None, training: bool = False, response: Any = None
+) -> Drawing:
+    table, name, source = _pairs(fit, newdata, training, response)
+    return lambda ax: rows.agreement(ax, table, name, f"Predictions: {source}")
+
+
+def residuals(
+    fit: Fit, newdata: Any = None, training: bool = False, response: Any = None
+) -> Drawing:
+    table, name, source = _pairs(fit, newdata, training, response)
+    table["residual"], quantity = (
+        table.observed - table.predicted,
+        "Observed − predicted",
+    )
+    if fit.settings.get("family") == "poisson":
+        table["residual"] /= np.sqrt(table.predicted)
+        quantity = "Pearson residual"
+    return lambda ax: rows.residuals(ax, table, name, f"Residuals: {source}", quantity)
+
+
+def _classes(fit: Any, y: Array, response: Any, time: Any) -> dict[Any, int]:
+    """The classes to judge against the rest, with their codes."""
+    refuse_unused({"time": time}, "time", "with classes")
+    names = list(fit._link_names)
+    names = names if response is None else [response_among(names, response)]
+    codes = {name: list(fit._presenter.inside).index(name) for name in names}
+    if not (codes := {name: k for name, k in codes.items() if 0 < (y == k).mean() < 1}):
+        raise PlsError(
+            "This plot needs rows both in and outside the class. Pass more new rows."
+        )
+    return codes
+
+
+def _at_time(
+    fit: Any, newdata: Any, training: bool, response: Any, time: Any, curves: bool
+) -> tuple[Array, Array, Array, float, str]:
+    """Risk scores or survival at a time, then outcomes, weights, the time and source."""
+    refuse_unused({"response": response}, "response", "in plscox")
+    refuse_unused({"training": training or None}, "training", "in plscox")
+    usual = fit._usual_times
+    at = float(f"{usual[len(usual) // 2]:.2g}") if time is None and len(usual) else time
+    times = np.array([number("time", at, lambda t: t > 0, "a positive time")])
+    if newdata is None:
+        held, source = held_out(fit, ", or pass newdata=")
+        y, weights, values = held.y[0, 0], held.weight, fit._outcome.standardised(held)
+        values = (fit._outcome.curves(held, times) if curves else values)[0, 0]
+    else:
+        link, y, strata = fit._test_rows(newdata, fit.ncomp)
+        weights, source, values = np.ones(len(strata)), "new rows", link(fit.ncomp)[0]
+        if curves:
+            eta = fit._calibrated(link, fit.ncomp)
+            values = fit._baseline(fit.ncomp).survival(eta, strata, times)[0]
+    if not (y[1, y[0] <= at].any() and (y[0] > at).any()):
+        raise PlsError(
+            f"time={at:g} needs an event by then, and a row followed for longer. Give "
+            f"a time within the follow-up, which ends at {y[0].max():g}."
+        )
+    return values, y, weights, at, source
+
+
+def roc(
+    fit: Fit,
+    newdata: Any = None,
+    training: bool = False,
+    response: Any = None,
+    time: float | None = None,
+) -> Drawing:
+    if isinstance(fit, SurvivalFit):
+        risk, y, weights, at, source = _at_time(
+            fit, newdata, training, response, time, False
+        )
+        clock = OverTime(y[0], y[1], weights, np.array([at]))
+        parts = {f"event by time {at:g}": (risk, clock.cases[0], clock.controls[0])}
+    else:
+        found = judged(fit, newdata, training)
+        y, weights, source = found.y[0], found.weights, found.source
+        # As in the summary's AUC: before calibration, whose factor differs by fold.
+        odds = log_odds(found.values)
+        parts = {
+            name: (odds[k], weights * (y == k), weights * (y != k))
+            for name, k in _classes(fit, y, response, time).items()
+        }
+    columns = ["score", "case", "control"]
+    tables = {
+        k: pd.DataFrame(np.transpose(v), columns=columns) for k, v in parts.items()
+    }
+    return lambda ax: draw.roc(ax, tables, f"ROC: {source}")
+
+
+def confusion(fit: Any, newdata: Any = None, training: bool = False) -> Drawing:
+    found, code, size = (
+        judged(fit, newdata, training),
+        fit._presenter.code,
+        len(fit.classes),
+    )
+    cells = code(found.y[0]).astype(int) * size + code(found.values.argmax(0))
+    counts = np.bincount(cells, found.weights, size**2).reshape(size, size)
+    table = pd.DataFrame(counts, fit.classes, fit.classes)
+    return lambda ax: draw.confusion(ax, table, f"Confusion matrix: {found.source}")
+
+
+def calibration(
+    fit: Fit,
+    newdata: Any = None,
+    training: bool = False,
+    response: Any = None,
+    time: float | None = None,
+    bins: int | None = None,
+) -> Drawing:
+    at: float | None = None
+    if isinstance(fit, SurvivalFit):
+        alive, y, weights, at, source = _at_time(
+            fit, newdata, training, response, time, True
+        )
+        parts = {f"survival to time {at:g}": (alive, y)}
+    else:
+        found = judged(fit, newdata, training, calibrated=True)
+        y, weights, source = found.y[0], found.weights, found.source
+        codes = _classes(fit, y, response, time)
+        parts = {name: (np.exp(found.values[k]), y == k) for name, k in codes.items()}
+    usual = int(np.clip(np.sqrt(weights.sum() / 4), 3, 10))
+    size = usual if bins is None else count("bins", bins, 2)
+    tables = {
+        k: reliability(p, weights, size, truth, at) for k, (p, truth) in parts.items()
+    }
+    of = style.short(next(iter(parts))) if len(parts) == 1 else "the class"
+    return lambda ax: draw.calibration(ax, tables, f"Calibration: {source}", of)
+
+
+def _new_risk_groups(fit: SurvivalFit, newdata: Any, k: int) -> tuple[Array, ...]:
+    """Cut at the training rows' quantiles, after centring within each stratum."""
+    trained = fit._trained
+    own, strata = trained.solution.link(fit.ncomp)[0], trained.study.target.strata[0]
+    weights, (link, y, theirs) = (
+        trained.study.weights,
+        fit._test_rows(newdata, fit.ncomp),
+    )
+    means = np.bincount(strata, own * weights) / np.bincount(strata, weights)
+    risk = link(fit.ncomp)[0] - means[theirs]
+    group = equal_groups(risk.round(11), (own - means[strata]).round(11), weights, k)
+    return y, np.ones(len(risk)), group
+
+
+def risk_groups(
+    fit: SurvivalFit, result: Any = None, k: int | None = None, newdata: Any = None
+) -> Drawing:
+    if result is not None:
+        require_result("result", result, RiskGroups, "risk_groups()")
+        for name in (given := {"k": k, "newdata": newdata}):
+            if given[name] is not None:
+                raise PlsError(f"{name}= cannot be used with result=. Give one.")
+        curves, at_risk = result.curves, result.at_risk
+        source = f"held out (permutation p = {result.p_value:.3g})"
+    else:
+        k = count("k", 2 if k is None else k, 2)
+        if newdata is None:
+            held, source = held_out(fit, ", or pass newdata=")
+            y, weights, group = (
+                held.y[0, 0],
+                held.weight,
+                grouping.risk_groups(held, k)[0, 0],
+            )
+        else:
+            (y, weights, group), source = _new_risk_groups(fit, newdata, k), "new rows"
+        times, *parts, _ = grouping.group_curves(y[0], y[1], weights, group, k)
+        names = _GROUP_NAMES.get(k) or [f"risk{g + 1}" for g in range(k)]
+        curves, at_risk = (pd.DataFrame(each.T, times, names) for each in parts[:2])
+    return lambda ax: over_time.kaplan_meier(
+        ax, curves, at_risk, f"Risk groups: {source}"
+    )
+
+
+def survival(fit: SurvivalFit, newdata: Any = None) -> Drawing:
+    baseline, title = fit._baseline(fit.ncomp), "Predicted survival of "
+    times = np.unique(np.concatenate([[0], *(each.times for each in baseline.hazards)]))
+    if newdata is not None:
+        table, title = (
+            fit.predict(newdata, type="survival", times=times).T,
+            title + "new rows",
+        )
+    else:
+        link, study = fit._trained.solution.link, fit._trained.study
+        chosen = quantiles(link(fit.ncomp)[0], study.weights, [0.1, 0.5, 0.9])
+        eta, strata = (
+            fit._calibrated(link, fit.ncomp)[chosen],
+            study.target.strata[0, chosen],
+        )
+        names = [f"{share}th percentile of risk" for share in (10, 50, 90)]
+        table = pd.DataFrame(baseline.survival(eta, strata, times), times, names)
+        title += "three training rows"
+    return lambda ax: over_time.curves(ax, table, title)

@@ -1,0 +1,186 @@
+"""``fit.report()``: what goes on the page, and in which order."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from pathlib import Path
+from typing import Any
+
+from ..errors import PlsError, suggest
+from ..reporting.page import Document
+from ..reporting.summary import Section, Summary
+from . import methods_text
+from .fit import Fit
+from .options import is_count
+from .plotting import PANEL, kinds_for, prepare, ready
+from .plotting.common import require_result
+from .results import PermutationTest, RiskGroups, Uncertainty
+
+_PERFORMANCE = {
+    "predicted": "Predicted against observed values, with the line of equality.",
+    "residuals": "Prediction errors against the predictions.",
+    "confusion": "Rows by observed and predicted class, shaded by their share of the "
+    "observed class.",
+    "risk_groups": "Kaplan-Meier curves of groups cut at quantiles of the training rows' "
+    "risk. Ticks mark censoring.",
+    "roc": "Sensitivity and specificity over all thresholds.",
+    "calibration": "Observed against predicted, in bins of equal size. Well-calibrated "
+    "predictions follow the diagonal.",
+}
+_CAPTIONS = _PERFORMANCE | {
+    "validation": "Held-out performance by the number of components.",
+    "permutation": "Performance with the real outcome, and with shuffled ones.",
+    "scores": "Scores of the training rows; any ellipse holds 95% of a normal class. "
+    "On wide data, scores fitted to the outcome follow it even for pure noise, so judge "
+    "the model by its held-out performance.",
+    "loadings": "How the predictors load on the first components.",
+    "coefficients": "Coefficients of the predictors.",
+    "forest": "Ratios per training standard deviation of a predictor.",
+    "vip": "Variable importance in the projection. The squares average 1.",
+    "splines": "Each predictor's part of the linear predictor.",
+    "outliers": "Distance within the model (T²) and from it (Q). About 5% of ordinary "
+    "rows pass a limit.",
+}
+#: How many responses or classes get figures of their own, and how many rows are listed.
+RESPONSES, LISTED = 6, 20
+
+
+def write_report(fit: Fit, path: str | os.PathLike[str], **options: Any) -> None:
+    known = list(inspect.signature(_document).parameters)[1:]
+    for name in options:
+        if name not in known:
+            raise PlsError(
+                f"report() has no option {name!r}. It takes {', '.join(known)}."
+                + suggest(name, known)
+            )
+    target = Path(path).expanduser().resolve()
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise PlsError(f"path={str(path)!r} cannot hold a web page. End it in .html.")
+    if not target.parent.is_dir():
+        raise PlsError(f"The folder {str(target.parent)!r} does not exist. Create it.")
+    _document(fit, **options).write(target)
+
+
+def _result(fit: Fit, argument: str, value: Any, call: str, kind: type) -> Any:
+    """A result as given; or run now, for True or a number of resamples."""
+    if value is None or value is False:
+        return None
+    if not hasattr(fit, call):
+        raise PlsError(f"{argument}= has no meaning in {fit.call}. Leave it out.")
+    if value is True or is_count(value):
+        return getattr(fit, call)(**({} if value is True else {"n": value}))
+    require_result(argument, value, kind, f"{call}(), a number of resamples or True")
+    return value
+
+
+def _figures(fit: Fit, kinds: dict[str, dict[str, Any]]) -> list[tuple[Any, str]]:
+    found, names = [], list(fit._link_names)
+    for kind, options in kinds.items():
+        if kind not in kinds_for(fit) or not (
+            options.get("newdata") is not None or ready(fit, kind)
+        ):
+            continue
+        each = [options]
+        if kind in ("predicted", "coefficients") and len(names) > 1:
+            each = [options | {"response": name} for name in names[:RESPONSES]]
+        caption = _CAPTIONS[kind]
+        if 1 < len(each) < len(names):
+            caption += f" The first {len(each)} of {len(names)} outcomes are drawn."
+        found += [(prepare(fit, kind, **one), caption) for one in each]
+    return found
+
+
+def _tables(page: Document, sections: list[Section]) -> None:
+    page.fragment(Summary("", [], sections).to_html())
+
+
+def _test_set(page: Document, fit: Any, test: Any, measures: Any) -> None:
+    page.heading("Test set")
+    _tables(page, [Section("test", "", measures.to_frame("test set"))])
+    figures = []
+    for kind in _PERFORMANCE:
+        try:
+            figures += _figures(fit, {kind: {"newdata": test}})
+        except PlsError as error:  # a small test set may lack a class, or events
+            page.paragraph(f"No {kind} plot: {error}")
+    page.figures(figures)
+
+
+def _document(
+    fit: Fit,
+    title: str | None = None,
+    test: Any = None,
+    permutation: Any = None,
+    bootstrap: Any = None,
+    risk_groups: Any = None,
+) -> Document:
+    trained, summary = fit._trained, fit.summary()
+    measures = None if test is None else fit.evaluate(test)
+    tested = 0 if test is None else fit._judged(test, fit.ncomp)[1].sum()
+    intervals = _result(fit, "bootstrap", bootstrap, "bootstrap", Uncertainty)
+    groups = _result(fit, "risk_groups", risk_groups, "risk_groups", RiskGroups)
+    shuffled = _result(
+        fit, "permutation", permutation, "permutation_test", PermutationTest
+    )
+    methods, references = methods_text.describe(fit, shuffled, intervals, tested)
+    sections = {section.name: section for section in summary.sections}
+    notes, components = sections.pop("notes", Section("")), sections.pop("components")
+    terms = [sections.pop(name) for name in ("covariates", "vip") if name in sections]
+
+    page = Document(fit._title() if title is None else str(title), PANEL)
+    page.heading("Data and model")
+    page.fragment(
+        Summary("", [f"Formula: {fit.formula}", *summary.facts], []).to_html()
+    )
+    total = len(trained.design.origin.index)
+    used = f"{fit.nobs:,} of the table's {total:,} rows were used."
+    if outside := total - len(trained.design.index):
+        used += f" The subset left out {outside:,}."
+    page.items([used, *notes.text])
+    page.heading("Methods")
+    page.paragraph(methods)
+
+    page.heading(
+        "Held-out performance" if trained.validated else "Training performance"
+    )
+    _tables(
+        page,
+        [
+            s if n != "performance" else Section(n, "", s.table, s.text, s.formats)
+            for n, s in sections.items()
+        ],
+    )
+    kinds: dict[str, dict[str, Any]] = {kind: {} for kind in _PERFORMANCE}
+    for kind, result in (("risk_groups", groups), ("permutation", shuffled)):
+        if result is not None:
+            page.fragment(result.to_html())
+            kinds[kind] = {"result": result}
+    page.figures(_figures(fit, kinds))
+    if test is not None:
+        _test_set(page, fit, test, measures)
+
+    page.heading("Components")
+    _tables(page, [components])
+    page.figures(_figures(fit, {"validation": {}, "scores": {}, "loadings": {}}))
+    page.heading("Predictors")
+    _tables(page, terms)
+    if intervals is not None:
+        page.fragment(intervals.to_html())
+    effects = "forest" if "forest" in kinds_for(fit) else "coefficients"
+    limits = {"intervals": intervals}
+    page.figures(_figures(fit, {effects: limits, "vip": limits, "splines": {}}))
+
+    page.heading("Unusual rows")
+    rows = fit.outliers()
+    flagged = rows[rows["outlier"]].drop(columns="outlier")
+    page.paragraph(
+        f"{len(flagged):,} of the {len(rows):,} training rows pass a limit, and stay in the fit."
+        + f" The first {LISTED} are listed; see outliers()." * (len(flagged) > LISTED)
+    )
+    if len(flagged):
+        _tables(page, [Section("outliers", "", flagged.iloc[:LISTED])])
+    page.figures(_figures(fit, {"outliers": {}}))
+    page.heading("References")
+    page.items(references)
+    return page

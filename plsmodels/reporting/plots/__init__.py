@@ -1,0 +1,1 @@
+"""Drawing. Each function takes axes and pandas tables, and knows no model."""

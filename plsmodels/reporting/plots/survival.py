@@ -1,0 +1,62 @@
+"""Survival over time."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from . import style
+
+#: More curves than this cannot be told apart, so they go unnamed.
+NAMED = 12
+
+
+def curves(ax: Axes, table: pd.DataFrame, title: str) -> None:
+    """A step function of the index for each column."""
+    entries, crowd = {}, {"color": style.BLUE, "linewidth": 0.6, "alpha": 0.4}
+    for k, (name, values) in enumerate(table.items()):
+        look = style.line_look(k) if table.shape[1] <= NAMED else crowd
+        (entries[style.short(name)],) = ax.step(
+            table.index, values, where="post", **look
+        )
+    ax.set(xlim=(0, 1.02 * table.index.max()), ylim=(0, 1.02))
+    style.titles(ax, title, "Time", "Survival probability")
+    if table.shape[1] <= NAMED:
+        style.legend(ax, entries)
+
+
+def kaplan_meier(
+    ax: Axes, table: pd.DataFrame, at_risk: pd.DataFrame, title: str
+) -> None:
+    """Curves with a tick at each censoring, above the numbers at risk."""
+    curves(ax, table, title)
+    times = table.index.to_numpy()
+    ticks = [t for t in MaxNLocator(6).tick_values(0, times[-1]) if 0 <= t <= times[-1]]
+    ax.set_xticks(ticks)
+
+    def write(text: str, x: float, line: int, shift: int = 0, **looks: str) -> None:
+        ax.annotate(
+            text,
+            (x, 0),
+            (shift, -42 - 11 * line),
+            xycoords=ax.get_xaxis_transform(),
+            textcoords="offset points",
+            annotation_clip=False,
+            **looks,
+            **style.SMALL,
+        )
+
+    write("At risk", 0, 0, -16, ha="right", fontweight="bold")
+    for k, name in enumerate(table):
+        survival, present = table[name].to_numpy(), np.append(at_risk[name], 0)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            survivors = present[:-1] * survival / np.append(1, survival[:-1])
+        censored = survivors - present[1:] > 1e-9 * present[0]
+        ax.plot(times[censored], survival[censored], "|", ms=5, color=style.color(k))
+        write(style.short(name), 0, k + 1, -16, ha="right", color=style.color(k))
+        for tick in ticks:
+            write(
+                f"{present[np.searchsorted(times, tick)]:.0f}", tick, k + 1, ha="center"
+            )
