@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 # The tests use one process per core, so BLAS must not start threads as well.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs paper bench
 
 demo: $(VENV)/.installed
 	$(BIN)/python vignettes/nir_calibration.py
@@ -20,7 +20,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 
 docs: $(VENV)/.installed-docs
-	$(BIN)/python -m sphinx -W --keep-going -b html docs build/html
+	$(ONE_THREAD) $(BIN)/python -m sphinx -W --keep-going -b html docs build/html
+
+# DATA is a folder of the paper's raw data; the script's --help describes the files.
+paper: $(VENV)/.installed
+	$(ONE_THREAD) $(BIN)/python vignettes/nguyen_rocke_tables.py "$(DATA)"
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
