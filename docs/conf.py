@@ -19,6 +19,8 @@ default_role = "py:obj"
 html_theme = "furo"
 html_title = f"plsmodels {release}"
 html_show_copyright = False
+html_static_path = ["_static"]
+html_css_files = ["manual.css"]
 
 # The docstrings say what each argument takes; most annotations are just Any.
 autodoc_typehints = "none"

@@ -103,7 +103,7 @@ print(pd.DataFrame(accuracy).round(1))
 # %%
 pd.DataFrame(accuracy).T.plot.bar(
     rot=0, ylabel="% correct", ylim=(0, 125), title="Shuffled labels"
-).legend(ncols=3, loc="upper center", frameon=False)
+).legend(ncols=3, loc="upper center", frameon=False, fontsize="small")
 
 # %%
 # Table 12: what the components explain
