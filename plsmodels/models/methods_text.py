@@ -9,6 +9,7 @@ from typing import Any
 
 from ..reporting.references import Citations
 from .fit import Fit
+from .plotting.common import MEASURE_NAMES
 from .results import PermutationTest, Uncertainty
 from .validation import settings_of
 
@@ -40,6 +41,10 @@ _CLASSIFIERS = {
 }
 
 
+def _named(measure: str) -> str:
+    return MEASURE_NAMES.get(measure, measure)
+
+
 def _model(fit: Fit, cite: Citations) -> Iterator[str]:
     trained, settings = fit._trained, fit.settings
     method, total = trained.recipe.method, trained.study.weights.sum()
@@ -49,14 +54,17 @@ def _model(fit: Fit, cite: Citations) -> Iterator[str]:
     elif not name.split()[0].isupper():
         name = name[0].lower() + name[1:]
     yield (
-        f"The model was fitted by {name} {cite(method.source)} to {fit.nobs:,} rows and "
-        f"{len(fit._terms):,} predictors, which were {_SCALING[trained.recipe.power]}."
+        f"The model was fitted by {name} {cite(method.source)} to {fit.nobs:,} "
+        f"rows and {len(fit._terms):,} predictors, which were "
+        f"{_SCALING[trained.recipe.power]}."
     )
     if (fit.call, settings["method"]) in _RECONSTRUCTED:
         yield (
             "The method was reconstructed from a published description, and has not "
             "been checked against another implementation."
         )
+    if len(formula := " ".join(fit.formula.split())) < 200:
+        yield f"Its formula was “{formula}”."
     if (trained.study.weights != 1).any():
         yield f"Rows carried frequency weights that sum to {total:g}."
     if settings.get("scale_y"):
@@ -64,7 +72,7 @@ def _model(fit: Fit, cite: Citations) -> Iterator[str]:
     if trained.design.origin.gappy and settings["missing"] in _MISSING:
         yield _MISSING[settings["missing"]]
     if len(names := fit._blueprint.z_names):
-        yield f"It was adjusted for {', '.join(map(str, names))}, without shrinkage."
+        yield f"The model was adjusted for {', '.join(map(str, names))}."
     if fit._blueprint.has_offset:
         yield "The linear predictor included an offset."
     if strata := fit._blueprint.strata_levels:
@@ -95,18 +103,18 @@ def _model(fit: Fit, cite: Citations) -> Iterator[str]:
 
 def _choices(fit: Fit, cite: Citations) -> Iterator[str]:
     procedure, recipe = fit._trained.procedure, fit._trained.recipe
-    rule, criterion = procedure.rule, fit._outcome.criterion
+    rule, criterion = procedure.rule, _named(fit._outcome.criterion)
     if not procedure.auto:
         yield f"The number of components was fixed at {fit.ncomp}."
     else:
-        how = f"the best cross-validated {criterion if rule == 'min' else rule}"
+        how = f"the best cross-validated {criterion if rule == 'min' else _named(rule)}"
         if rule == "one_se":
-            how = f"the fewest within one standard error of the best {criterion}"
+            how = f"the one-standard-error rule on the {criterion}"
         elif rule == "randomization":
             how = f"a randomisation test {cite('van der Voet 1994')}"
         yield (
             f"The number of components, {fit.ncomp}, was chosen from up to "
-            f"{procedure.ncomp} by {how.replace('rmsep', 'RMSEP').replace('_', ' ')}."
+            f"{procedure.ncomp} by {how}."
         )
     for name, value in settings_of(recipe).items():
         tried = dict.fromkeys(settings_of(r).get(name) for r in procedure.recipes)
@@ -115,12 +123,15 @@ def _choices(fit: Fit, cite: Citations) -> Iterator[str]:
             yield f"Cross-validation chose {name} = {value} from {listed}."
         elif name != "select":
             yield f"The setting {name} was fixed at {value}."
+    untuned = recipe.method.parameter == "penalty" and recipe.parameter is None
+    if untuned and fit.settings["family"] != "gaussian":
+        yield "The ridge penalty was the default, set from the predictors' variance."
 
 
 def _validation(fit: Fit, cite: Citations) -> Iterator[str]:
     trained = fit._trained
     if not trained.validated:
-        yield "The model was not cross-validated, so its training figures are optimistic."
+        yield "The model was not cross-validated; training figures are optimistic."
         return
     yield (
         f"Performance was estimated by cross-validation ({fit.cv.scheme}), with every "
@@ -130,8 +141,9 @@ def _validation(fit: Fit, cite: Citations) -> Iterator[str]:
         yield "The validation was nested: each fold also made these choices for itself."
     if fit.call == "plscox":
         yield (
-            "Concordance was averaged over the folds, and reported with the Brier score "
-            f"{cite('Graf et al. 1999')} and time-dependent AUC {cite('Uno et al. 2007')}."
+            "Concordance was averaged over the folds, and reported with the Brier "
+            f"score {cite('Graf et al. 1999')} and time-dependent AUC "
+            f"{cite('Uno et al. 2007')}."
         )
     if fit._outcome.calibrate:
         what = "Log-probabilities were"
@@ -140,8 +152,8 @@ def _validation(fit: Fit, cite: Citations) -> Iterator[str]:
                 "For survival curves, the components' part of the linear predictor was"
             )
         yield (
-            f"{what} multiplied by a calibration factor of {fit._factor(fit.ncomp):.3g}, "
-            "fitted to out-of-fold predictions."
+            f"{what} multiplied by a calibration factor of "
+            f"{fit._factor(fit.ncomp):.3g}, fitted to out-of-fold predictions."
         )
 
 
@@ -155,8 +167,8 @@ def describe(
     text = [*_model(fit, cite), *_choices(fit, cite), *_validation(fit, cite)]
     if test is not None:
         text.append(
-            f"The cross-validated {test.measure} was compared with that of "
-            f"{len(test.null)} permutations, each of which repeated the whole procedure."
+            f"The cross-validated {_named(test.measure)} was compared with that of "
+            f"{len(test.null)} permutations, each repeating the selection and tuning."
         )
     if tested:
         text.append(f"The model was also evaluated on {tested:,} rows of a test set.")

@@ -22,25 +22,26 @@ _PERFORMANCE = {
     "residuals": "Prediction errors against the predictions.",
     "confusion": "Rows by observed and predicted class, shaded by their share of the "
     "observed class.",
-    "risk_groups": "Kaplan-Meier curves of groups cut at quantiles of the training rows' "
-    "risk. Ticks mark censoring.",
+    "risk_groups": "Kaplan-Meier curves of groups cut at quantiles of the training "
+    "rows' risk. Ticks mark censoring.",
     "roc": "Sensitivity and specificity over all thresholds.",
-    "calibration": "Observed against predicted, in bins of equal size. Well-calibrated "
+    "calibration": "Observed against predicted, in bins. Well-calibrated "
     "predictions follow the diagonal.",
 }
 _CAPTIONS = _PERFORMANCE | {
-    "validation": "Held-out performance by the number of components.",
+    "validation": "Cross-validated performance by the number of components.",
     "permutation": "Performance with the real outcome, and with shuffled ones.",
-    "scores": "Scores of the training rows; any ellipse holds 95% of a normal class. "
-    "On wide data, scores fitted to the outcome follow it even for pure noise, so judge "
-    "the model by its held-out performance.",
+    "scores": "Training scores; any ellipse holds 95% of a normal class. "
+    "On wide data, scores fitted to the outcome follow it even for pure noise, so "
+    "judge the model by its held-out performance.",
     "loadings": "How the predictors load on the first components.",
     "coefficients": "Coefficients of the predictors.",
-    "forest": "Ratios per training standard deviation of a predictor.",
+    "forest": "Ratios per standard deviation. Any intervals ignore that the largest "
+    "were picked.",
     "vip": "Variable importance in the projection. The squares average 1.",
     "splines": "Each predictor's part of the linear predictor.",
     "outliers": "Distance within the model (T²) and from it (Q). About 5% of ordinary "
-    "rows pass a limit.",
+    "rows exceed a limit.",
 }
 #: How many responses or classes get figures of their own, and how many rows are listed.
 RESPONSES, LISTED = 6, 20
@@ -97,7 +98,10 @@ def _tables(page: Document, sections: list[Section]) -> None:
 
 def _test_set(page: Document, fit: Any, test: Any, measures: Any) -> None:
     page.heading("Test set")
-    _tables(page, [Section("test", "", measures.to_frame("test set"))])
+    _tables(
+        page,
+        [Section("test", "", measures.to_frame("value"), formats={"value": "#.4g"})],
+    )
     figures = []
     for kind in _PERFORMANCE:
         try:
@@ -175,8 +179,10 @@ def _document(
     rows = fit.outliers()
     flagged = rows[rows["outlier"]].drop(columns="outlier")
     page.paragraph(
-        f"{len(flagged):,} of the {len(rows):,} training rows pass a limit, and stay in the fit."
-        + f" The first {LISTED} are listed; see outliers()." * (len(flagged) > LISTED)
+        f"{len(flagged):,} of the {len(rows):,} training rows exceed a limit; all are "
+        "in the fit."
+        + f" The first {LISTED} are listed; see outliers()."
+        * (len(flagged) > LISTED)
     )
     if len(flagged):
         _tables(page, [Section("outliers", "", flagged.iloc[:LISTED])])

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 _CSDA = "Computational Statistics & Data Analysis"
+_SAGMB = "Statistical Applications in Genetics and Molecular Biology"
 #: A work that is not here is listed by its authors and year alone.
 WHERE = {
     "Bastien 2008": "Chemometrics and Intelligent Laboratory Systems 91",
     "Bastien, Esposito Vinzi & Tenenhaus 2005": f"{_CSDA} 48",
-    "Boulesteix 2004": "Statistical Applications in Genetics and Molecular Biology 3",
+    "Boulesteix 2004": f"{_SAGMB} 3",
     "Burnham, Viveros & MacGregor 1996": "Journal of Chemometrics 10",
     "de Jong 1993": "Chemometrics and Intelligent Laboratory Systems 18",
     "Ding & Gentleman 2005": "Journal of Computational and Graphical Statistics 14",
@@ -18,7 +19,7 @@ WHERE = {
     "Höskuldsson 1988": "Journal of Chemometrics 2",
     "Huang et al. 2004": "Bioinformatics 20:888",
     "Izenman 1975": "Journal of Multivariate Analysis 5",
-    "Lê Cao et al. 2008": "Statistical Applications in Genetics and Molecular Biology 7",
+    "Lê Cao et al. 2008": f"{_SAGMB} 7",
     "Li & Gui 2004": "Bioinformatics 20, supplement 1",
     "Marx 1996": "Technometrics 38",
     "Massy 1965": "Journal of the American Statistical Association 60",

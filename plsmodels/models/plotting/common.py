@@ -11,6 +11,16 @@ from ...errors import PlsError
 from ..options import count
 
 Drawing = Callable[[Axes], None]
+MEASURE_NAMES = {
+    "rmsep": "RMSEP",
+    "q2": "Q²",
+    "auc": "AUC",
+    "error": "error rate",
+    "balanced_error": "balanced error rate",
+    "log_loss": "log loss",
+    "loglik": "partial log-likelihood",
+    "brier": "Brier score",
+}
 
 
 def response_among(names: Any, response: Any) -> Any:
@@ -36,5 +46,6 @@ def how_many(top: Any) -> int | None:
 def require_result(argument: str, value: Any, kind: type, call: str) -> None:
     if not isinstance(value, kind):
         raise PlsError(
-            f"{argument}= cannot be a {type(value).__name__}. Pass the result of {call}."
+            f"{argument}= cannot be a {type(value).__name__}. "
+            f"Pass the result of {call}."
         )

@@ -23,6 +23,8 @@ def _columns(
 ) -> dict[Any, str]:
     """Columns of the scores or loadings, each with the label of its axis."""
     wanted = range(1, min(usual, fit.ncomp) + 1) if components is None else components
+    if components is None and response is None and fit._outcome.blocks > 1:
+        wanted = 1
     wanted = list(wanted) if np.ndim(wanted) == 1 else [wanted]
     valid = all(is_count(a) and 1 <= a <= fit.ncomp for a in wanted)
     names, classes = fit._component_names(fit.ncomp), list(fit._link_names)
@@ -76,7 +78,7 @@ def _given_colors(fit: Fit, color: Any) -> pd.Series:
             f"color= needs a value for each of the {len(index)} training rows. Pass a "
             "column of the table, such as data['batch'], without missing values."
         )
-    given = given.rename("" if given.name is None else given.name)
+    given = given.rename("" if given.name is None else str(given.name))
     if given.dtype.kind in "iuf":
         return given.astype(float)
     return given.astype("category").cat.remove_unused_categories()

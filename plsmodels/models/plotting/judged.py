@@ -74,16 +74,16 @@ def equal_groups(values: Array, reference: Array, weights: Array, count: int) ->
 def reliability(
     predicted: Array,
     weights: Array,
-    bins: int,
+    group: Array,
     happened: Array,
     at: float | None = None,
 ) -> pd.DataFrame:
-    """Mean prediction and observed share in bins of equal weight, with Wilson's limits.
+    """Mean prediction and observed share in each group, with Wilson's limits.
 
     Given a time ``at``, ``happened`` holds times and events, and the share is the
     Kaplan-Meier survival, with the effective size that Greenwood's variance implies.
     """
-    group, rows = equal_groups(predicted, predicted, weights, bins), []
+    rows = []
     for own in (weights * (group == g) for g in np.unique(group)):
         size = own.sum()
         if at is None:

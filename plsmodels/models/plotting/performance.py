@@ -21,19 +21,8 @@ from ..options import count, number, refuse_unused
 from ..results import PermutationTest, RiskGroups
 from ..survival import _GROUP_NAMES, SurvivalFit
 from ..validation import CrossValidation
-from .common import Drawing, require_result, response_among
+from .common import MEASURE_NAMES, Drawing, require_result, response_among
 from .judged import equal_groups, held_out, judged, quantiles, reliability
-
-_MEASURES = {
-    "rmsep": "RMSEP",
-    "q2": "Q²",
-    "auc": "AUC",
-    "error": "error rate",
-    "balanced_error": "balanced error rate",
-    "log_loss": "log loss",
-    "loglik": "partial log-likelihood",
-    "brier": "Brier score",
-}
 
 
 def validation(fit: Fit, measure: str | None = None, result: Any = None) -> Drawing:
@@ -55,7 +44,7 @@ def validation(fit: Fit, measure: str | None = None, result: Any = None) -> Draw
         nested = outcome.measure(fit._trained.honest, measure).item()
     title = f"{'Nested cross' if cv.nested else 'Cross'}-validation: {cv.scheme}"
     label = "tuning (optimistic)" if tuning else "held out"
-    name = _MEASURES.get(measure, measure)
+    name = MEASURE_NAMES.get(measure, measure)
     return lambda ax: draw.by_components(
         ax,
         curve.to_frame(label),
@@ -70,7 +59,7 @@ def validation(fit: Fit, measure: str | None = None, result: Any = None) -> Draw
 def permutation(fit: Fit, result: Any = None) -> Drawing:
     test = fit.permutation_test() if result is None else result
     require_result("result", test, PermutationTest, "permutation_test()")
-    name = _MEASURES.get(test.measure, test.measure)
+    name = MEASURE_NAMES.get(test.measure, test.measure)
     return lambda ax: draw.permutation(ax, test.null, test.observed, test.p_value, name)
 
 
@@ -121,9 +110,12 @@ def _classes(fit: Any, y: Array, response: Any, time: Any) -> dict[Any, int]:
 def _at_time(
     fit: Any, newdata: Any, training: bool, response: Any, time: Any, curves: bool
 ) -> tuple[Array, Array, Array, float, str]:
-    """Risk scores or survival at a time, then outcomes, weights, the time and source."""
-    refuse_unused({"response": response}, "response", "in plscox")
-    refuse_unused({"training": training or None}, "training", "in plscox")
+    """Risk scores or survival at a time; outcomes, weights, the time and source."""
+    if response is not None or training:
+        raise PlsError(
+            "response= and training= have no use in plscox. Leave them out; this "
+            "plot shows held-out rows, or newdata=."
+        )
     usual = fit._usual_times
     at = float(f"{usual[len(usual) // 2]:.2g}") if time is None and len(usual) else time
     times = np.array([number("time", at, lambda t: t > 0, "a positive time")])
@@ -207,9 +199,13 @@ def calibration(
         parts = {name: (np.exp(found.values[k]), y == k) for name, k in codes.items()}
     usual = int(np.clip(np.sqrt(weights.sum() / 4), 3, 10))
     size = usual if bins is None else count("bins", bins, 2)
-    tables = {
-        k: reliability(p, weights, size, truth, at) for k, (p, truth) in parts.items()
-    }
+    tables = {}
+    for name, (p, truth) in parts.items():
+        # Among many classes, bins of equal size would all but one lie at zero.
+        group = np.minimum(p * size // 1, size - 1)
+        if len(parts) == 1:
+            group = equal_groups(p, p, weights, size)
+        tables[name] = reliability(p, weights, group, truth, at)
     of = style.short(next(iter(parts))) if len(parts) == 1 else "the class"
     return lambda ax: draw.calibration(ax, tables, f"Calibration: {source}", of)
 
@@ -237,7 +233,8 @@ def risk_groups(
             if given[name] is not None:
                 raise PlsError(f"{name}= cannot be used with result=. Give one.")
         curves, at_risk = result.curves, result.at_risk
-        source = f"held out (permutation p = {result.p_value:.3g})"
+        beyond = " beyond the covariates" * bool(len(fit._blueprint.z_names))
+        source = f"held out\npermutation p = {result.p_value:.3g}{beyond}"
     else:
         k = count("k", 2 if k is None else k, 2)
         if newdata is None:

@@ -24,6 +24,7 @@ def _quantity(fit: Fit, name: Any) -> str:
         return "log hazard"
     if (positive := getattr(fit, "positive", None)) is not None:
         scale = "score" if fit.settings.get("classifier") == "max" else "log-odds"
+        scale = "uncalibrated " * fit._outcome.calibrate + scale
         return f"{scale} of {style.short(positive)}"
     if fit._blueprint.classes is not None:
         return f"the score of {style.short(name)}"
@@ -103,19 +104,20 @@ def selectivity(fit: Fit, response: Any = None, top: int | None = None) -> Drawi
 def forest(fit: Fit, intervals: Any = None, top: int = 15) -> Drawing:
     note, fixed = _checked(fit, intervals), len(fit._blueprint.z_names)
     table, sd = _effects(fit, fit._link_names[0], intervals)
-    covariates = table.iloc[:fixed].rename(lambda z: f"{style.short(z, 21)} (per unit)")
+    covariates = table.iloc[:fixed]
     table = table.mul(sd, axis=0).iloc[fixed:]
     shown = table.iloc[draw.largest(table[["estimate"]], count("top", top))]
     ratios: Any = np.exp(pd.concat([covariates, shown]).clip(-100, 100))
     name = {"binomial": "Odds", "poisson": "Rate"}.get(
         fit.settings.get("family", ""), "Hazard"
     )
-    title, quantity = f"{name} ratios", f"{name} ratio per sd{note}"
+    title, quantity = f"{name} ratios", f"{name} ratio per sd"
+    quantity += " (above the rule, per unit)" * bool(fixed) + note
     if name == "Odds":
         title += f" for {style.short(fit._link_names[0])}"
     if len(shown) < len(table):
         title += f": largest {len(shown)} of {len(table):,}"
-    return lambda ax: draw.forest(ax, *_split(ratios), title, quantity)
+    return lambda ax: draw.forest(ax, *_split(ratios), fixed, title, quantity)
 
 
 def splines(fit: Fit, terms: Any = None, response: Any = None) -> Drawing:

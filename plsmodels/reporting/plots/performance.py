@@ -73,7 +73,7 @@ def roc(ax: Axes, tables: dict[Any, pd.DataFrame], title: str) -> None:
             np.append(0, passed[c] / passed[c].iloc[-1]) for c in ("case", "control")
         )
         area = np.diff(x) @ (y[1:] + y[:-1]) / 2
-        label = f"{style.short(name)} (AUC {area:.3f})"
+        label = f"{name} (AUC {area:.3f})"
         (entries[label],) = ax.plot(x, y, **style.line_look(k))
     _unit_square(ax)
     style.titles(ax, title, "1 − specificity", "Sensitivity")
@@ -100,11 +100,11 @@ def confusion(ax: Axes, counts: pd.DataFrame, title: str) -> None:
 
 
 def calibration(ax: Axes, tables: dict[Any, pd.DataFrame], title: str, of: str) -> None:
-    """Each table has a row per bin: ``predicted``, ``observed``, ``lower``, ``upper``."""
+    """A row per bin: ``predicted``, ``observed``, ``lower`` and ``upper``."""
     entries = {}
     for k, (name, table) in enumerate(tables.items()):
         x, look = table["predicted"], style.line_look(k) | style.marker_look(k)
-        (entries[style.short(name)],) = ax.plot(x, table["observed"], ms=5, **look)
+        (entries[name],) = ax.plot(x, table["observed"], ms=5, **look)
         if len(tables) == 1:
             ax.vlines(x, table["lower"], table["upper"], color=BLUE, linewidth=1)
     _unit_square(ax)

@@ -51,7 +51,7 @@ def scores(
     """One or two columns of scores, coloured ``by`` a categorical or a number."""
     points, sizes = _with_height(table, by, 0), style.areas(weights)
     lone, entries = table.shape[1] == 1, {}
-    dots: dict[str, Any] = {"linewidths": 0, "alpha": 0.85 if new is None else 0.45}
+    dots: dict[str, Any] = {"alpha": 0.85 if new is None else 0.45}
     fresh: dict[str, Any] = {"s": 40, "edgecolors": INK, "linewidths": 1, "zorder": 3}
     unknown: Any = np.zeros((0, 2))
     if new is not None and new_by is not None:
@@ -61,32 +61,36 @@ def scores(
         for k, name in enumerate(by.cat.categories):
             own, look = by.cat.codes.to_numpy() == k, style.marker_look(k)
             if own.any():
-                drawn = ax.scatter(*points[own].T, s=sizes[own], **look, **dots)
-                entries[style.short(name)] = drawn
+                drawn = style.scatter(ax, points[own], s=sizes[own], **look, **dots)
+                entries[name] = drawn
             if ellipses and own.sum() > 2:
                 _ellipse(ax, points[own], weights[own], look["color"])
             if new_by is not None:
-                ax.scatter(*others[new_by.cat.codes == k].T, **look, **fresh)
+                style.scatter(ax, others[new_by.cat.codes == k], **look, **fresh)
         if lone:
             names = [*by.cat.categories, *["new rows"] * bool(len(unknown))]
             style.name_ticks(ax.yaxis, names)
             ax.set_ylim(len(names) - 0.5, -0.5)
             entries = {}
     elif lone:
-        ax.scatter(*points.T, s=sizes, color=BLUE, **dots)
+        style.scatter(ax, points, s=sizes, color=BLUE, **dots)
         if new_by is not None:
-            ax.scatter(*others[known].T, color=RED, **fresh)
+            style.scatter(ax, others[known], color=RED, **fresh)
             foot = ax.get_xaxis_transform()
             ax.plot(unknown[:, 0], [0.02] * len(unknown), "|", c=INK, transform=foot)
     else:
-        drawn = ax.scatter(*points.T, s=sizes, c=by, cmap="viridis", **dots)
+        drawn = style.scatter(ax, points, s=sizes, c=by, cmap="viridis", **dots)
         bar = ax.figure.colorbar(drawn, ax=ax, aspect=30, pad=0.02)
         bar.set_label(style.short(by.name), fontsize=9, **style.LITERAL)
         bar.ax.tick_params(labelsize=8)
         if new_by is not None:
-            ax.scatter(*others[known].T, color=drawn.to_rgba(new_by[known]), **fresh)
+            style.scatter(
+                ax, others[known], color=drawn.to_rgba(new_by[known]), **fresh
+            )
     if new is not None:
-        entries["new rows (outlined)"] = ax.scatter(*unknown.T, color="none", **fresh)
+        entries["new rows (outlined)"] = style.scatter(
+            ax, unknown, color="none", **fresh
+        )
     if entries:
         style.legend(ax, entries)
     style.guide(ax, 0, None if lone else 0)
@@ -116,8 +120,10 @@ def outlier_map(ax: Axes, table: pd.DataFrame, top: int, title: str) -> None:
     flagged, points = table["outlier"].to_numpy(bool), table[["t2", "q"]]
     limits = table[["t2_limit", "q_limit"]].to_numpy()[0]
     size = style.areas(np.ones(len(table)))[0]
-    ax.scatter(*points[~flagged].to_numpy().T, size, BLUE, alpha=0.75, lw=0)
-    marks = ax.scatter(*points[flagged].to_numpy().T, 1.4 * size, RED, marker="^", lw=0)
+    style.scatter(ax, points[~flagged].to_numpy(), s=size, color=BLUE, alpha=0.75)
+    marks = style.scatter(
+        ax, points[flagged].to_numpy(), s=1.4 * size, color=RED, marker="^"
+    )
     for draw, limit in zip((ax.axvline, ax.axhline), limits):
         line = draw(limit, color=GREY, linestyle="--", linewidth=1)
     right, ceiling = 1.15 * np.maximum(points.max().to_numpy(), limits)

@@ -24,8 +24,8 @@ def color(k: int) -> str:
     return COLORS[k % len(COLORS)]
 
 
-def line_look(k: int) -> dict[str, Any]:
-    return {"color": color(k), "linestyle": DASHES[k % len(DASHES)], "linewidth": 1.5}
+def line_look(k: int, width: float = 1.5) -> dict[str, Any]:
+    return {"color": color(k), "linestyle": DASHES[k % len(DASHES)], "linewidth": width}
 
 
 def marker_look(k: int) -> dict[str, Any]:
@@ -35,7 +35,7 @@ def marker_look(k: int) -> dict[str, Any]:
 def short(label: Any, most: int = 32) -> str:
     """A long label loses its middle, since names often differ only at one end."""
     text = ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
-    return text if len(text) <= most else f"{text[: most - 11]}…{text[-10:]}"
+    return text if len(text) <= most else f"{text[: most - 13]}…{text[-12:]}"
 
 
 def areas(weights: Any) -> Any:
@@ -43,6 +43,12 @@ def areas(weights: Any) -> Any:
     weights = np.asarray(weights, float)
     usual = np.clip(6000 / len(weights), 4, 26)
     return np.clip(usual * weights / weights.mean(), 2, 250)
+
+
+def scatter(ax: Axes, points: Any, **looks: Any) -> Any:
+    """Points (n, 2), without outlines unless asked for."""
+    x, y = np.asarray(points, float).T
+    return ax.scatter(x, y, **{"linewidths": 0, **looks})
 
 
 def titles(ax: Axes, title: str, x: str, y: str) -> None:
@@ -64,23 +70,24 @@ def name_ticks(axis: Any, labels: Iterable[Any], **looks: Any) -> None:
     axis.set_ticks(range(len(names)), names, **LITERAL, **looks)
 
 
-def legend(ax: Axes, entries: Mapping[str, Any], place: str = "best") -> None:
+def legend(ax: Axes, entries: Mapping[Any, Any], place: str = "best") -> None:
     """Many entries go beside the axes."""
     where: dict[str, Any] = {"loc": place}
     if place == "beside" or len(entries) > 6:
         where = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+        ax.set_aspect("auto")  # with a fixed one the layout cuts the legend off
         where["ncols"] = -(-len(entries) // 20)
     # Matplotlib drops a label that starts with an underscore, so they are set after.
     box = ax.legend(list(entries.values()), ["-"] * len(entries), fontsize=8, **where)
-    box.get_frame().set_linewidth(0)
+    box.get_frame().set_linewidth(0.6)
     for text, label in zip(box.get_texts(), entries):
-        text.set(text=label, **LITERAL)
+        text.set(text=short(label, 40), **LITERAL)
 
 
 def name_points(ax: Axes, points: pd.DataFrame, ink: str = INK) -> None:
-    """Label each (x, y) at the nearest free place. Call it once the limits are final."""
+    """Label each (x, y) at the nearest free place, once the limits are final."""
     # The layout is not settled yet, so count on somewhat less room, in points.
-    room = 0.85 * ax.bbox.size * 72 / ax.figure.dpi
+    room = 0.85 * np.array(ax.bbox.size) * 72 / ax.figure.dpi
     ax.get_xlim(), ax.get_ylim()  # settles any pending autoscaling
     to_fraction = ax.transScale + ax.transLimits
     spots = to_fraction.transform(points.to_numpy(float)) * room

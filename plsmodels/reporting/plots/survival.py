@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -18,9 +20,7 @@ def curves(ax: Axes, table: pd.DataFrame, title: str) -> None:
     entries, crowd = {}, {"color": style.BLUE, "linewidth": 0.6, "alpha": 0.4}
     for k, (name, values) in enumerate(table.items()):
         look = style.line_look(k) if table.shape[1] <= NAMED else crowd
-        (entries[style.short(name)],) = ax.step(
-            table.index, values, where="post", **look
-        )
+        (entries[name],) = ax.step(table.index, values, where="post", **look)
     ax.set(xlim=(0, 1.02 * table.index.max()), ylim=(0, 1.02))
     style.titles(ax, title, "Time", "Survival probability")
     if table.shape[1] <= NAMED:
@@ -36,7 +36,7 @@ def kaplan_meier(
     ticks = [t for t in MaxNLocator(6).tick_values(0, times[-1]) if 0 <= t <= times[-1]]
     ax.set_xticks(ticks)
 
-    def write(text: str, x: float, line: int, shift: int = 0, **looks: str) -> None:
+    def write(text: str, x: float, line: int, shift: int = 0, **looks: Any) -> None:
         ax.annotate(
             text,
             (x, 0),

@@ -47,7 +47,7 @@ def _spectrum(ax: Axes, x: Any, table: pd.DataFrame, limits: Any) -> list[Any]:
         return np.insert(np.asarray(values, float)[order], breaks, np.nan, axis=0)
 
     handles = [
-        ax.plot(along(x), values, **style.line_look(k) | {"linewidth": 1.1})[0]
+        ax.plot(along(x), values, **style.line_look(k, 1.1))[0]
         for k, values in enumerate(along(table).T)
     ]
     if limits is not None:
@@ -103,7 +103,7 @@ def profile(
             title += f": largest {len(shown)} of {len(table):,}"
         style.titles(ax, title, quantity, "")
     if len(handles) > 1:
-        entries = dict(zip(map(style.short, table.columns), handles))
+        entries = dict(zip(table.columns, handles))
         style.legend(ax, entries, "beside" if x is None else "best")
 
 
@@ -111,13 +111,14 @@ def forest(
     ax: Axes,
     ratios: pd.DataFrame,
     limits: pd.DataFrame | None,
+    above: int,
     title: str,
     quantity: str,
 ) -> None:
-    """Ratios on a logarithmic axis, with their values in the margin."""
+    """Ratios on a log axis, with a rule under the first ``above``, and their values."""
     ax.set_xscale("log")
     dots(ax, ratios, limits)
-    style.guide(ax, x=1)
+    style.guide(ax, 1, above - 0.5 if above else None)
     low, high = ax.get_xlim()
     ticks: Any = ticker.MaxNLocator(5, steps=[1, 2, 5, 10])
     if high > 4 * low:
@@ -128,11 +129,12 @@ def forest(
     # Effects spread over thousands of predictors differ from 1 only in late decimals.
     effect = np.median(np.abs(ratios.to_numpy() - 1))
     digits = int(np.clip(1 - np.floor(np.log10(effect or 1)), 2, 5))
-    for row, value in enumerate(ratios.to_numpy()[:, 0]):
+    for row, value in enumerate(ratios.to_numpy(float)[:, 0]):
         form = f".{digits}f" if value < 1e4 else ".2e"
         text = f"{value:{form}}"
         if limits is not None:
-            text += f" ({limits.iat[row, 0]:{form}} to {limits.iat[row, 1]:{form}})"
+            lower, upper = limits.to_numpy(float)[row]
+            text += f" ({lower:{form}} to {upper:{form}})"
         margin = ax.get_yaxis_transform()
         ax.text(1.02, row, text, transform=margin, va="center", **style.SMALL)
     style.titles(ax, title, quantity, "")
@@ -143,8 +145,8 @@ def cloud(ax: Axes, table: pd.DataFrame, named: Any, title: str) -> None:
     points, crowd = table.to_numpy(), len(table) > 1000
     size = style.areas(np.ones(len(table)))[0]
     alpha = 0.3 if crowd else 0.7
-    ax.scatter(*points.T, size, BLUE, alpha=alpha, lw=0, rasterized=crowd)
-    ax.scatter(*points[named].T, max(size, 12), INK, lw=0)
+    style.scatter(ax, points, s=size, color=BLUE, alpha=alpha, rasterized=crowd)
+    style.scatter(ax, points[named], s=max(size, 12), color=INK)
     ax.margins(0.18, 0.08)
     style.guide(ax, 0, 0)
     style.titles(ax, title, *map(str, table.columns))
@@ -160,9 +162,9 @@ def correlation_circle(
     ax.set(xlim=(-1.3, 1.3), ylim=(-1.15, 1.15), aspect="equal")
     named = largest(table, top)
     cloud(ax, table, named[:0], title)
-    ax.scatter(*table.to_numpy()[named].T, 14, INK, lw=0)
+    style.scatter(ax, table.to_numpy()[named], s=14, color=INK)
     if len(responses):
-        marks = ax.scatter(*responses.to_numpy().T, 36, RED, marker="^", lw=0)
+        marks = style.scatter(ax, responses.to_numpy(), s=36, color=RED, marker="^")
         style.legend(ax, {"response": marks}, "lower left")
     style.name_points(ax, pd.concat([responses, table.iloc[named]]))
 
@@ -194,7 +196,7 @@ def splines(ax: Axes, curves: dict[Any, pd.Series], title: str, quantity: str) -
             along = style.short(name)
         else:
             x = 100 * (x - x[0]) / (np.ptp(x) or 1)
-        (entries[style.short(name)],) = ax.plot(x, curve, **style.line_look(k))
+        (entries[name],) = ax.plot(x, curve, **style.line_look(k))
     style.guide(ax, y=0)
     style.titles(ax, title, along, quantity)
     if len(curves) > 1:
