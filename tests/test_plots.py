@@ -37,6 +37,7 @@ FITS = {
     "two responses": lambda: plsr("cbind(y, e) ~ bs(., df=4)", NUMBERS, ncomp=2),
     "opls": lambda: plsda("y ~ .", TWO, ncomp=2, method="opls", classifier="max"),
     "qda": lambda: plsda("y ~ .", THREE, ncomp=1, classifier="qda"),
+    "true or false": lambda: gpls("y ~ .", X.assign(y=SIGNAL > 0), ncomp=1, cv=3),
     "multinomial": lambda: gpls("y ~ .", THREE, ncomp=2, cv=3),
     "poisson": lambda: gpls("y ~ .", COUNTS, ncomp=1, family="poisson", cv=None),
     "cox": lambda: plscox(SURV + " + adjust(e)", TIMES, ncomp=2, cv=3),

@@ -45,10 +45,16 @@ def _checked(fit: Fit, intervals: Any) -> str:
     return f"\n{100 * intervals.level:g}% intervals: {intervals.method.lower()}"
 
 
+def _column(fit: Fit, values: Any, name: Any) -> pd.DataFrame:
+    """By place, since pandas would read a class called True as a mask."""
+    place = list(fit._link_names).index(name)
+    return pd.DataFrame(values).iloc[:, place].to_frame("estimate")
+
+
 def _effects(fit: Fit, name: Any, intervals: Any) -> tuple[pd.DataFrame, Any]:
     """Raw coefficients of covariates and predictors with any limits, and their sd."""
     size = len(fit._blueprint.z_names) + len(fit._terms)
-    table = pd.DataFrame(fit.coef())[[name]].iloc[-size:].set_axis(["estimate"], axis=1)
+    table = _column(fit, fit.coef(), name).iloc[-size:]
     sd = fit._scaling.deviations[-size:]
     if intervals is not None:
         own = intervals.coef
@@ -94,7 +100,7 @@ def vip(fit: Fit, intervals: Any = None, top: int | None = None) -> Drawing:
 
 def selectivity(fit: Fit, response: Any = None, top: int | None = None) -> Drawing:
     name, top = response_among(fit._link_names, response), how_many(top)
-    table = pd.DataFrame(fit.selectivity_ratio())[[name]]
+    table = _column(fit, fit.selectivity_ratio(), name)
     quantity = f"Selectivity ratio for {_quantity(fit, name)}"
     return lambda ax: draw.profile(
         ax, table, top=top, title="Selectivity", quantity=quantity
