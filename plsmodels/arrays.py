@@ -67,6 +67,17 @@ def take_rows(values: Array, rows: Array) -> Array:
     return np.moveaxis(values[folds, ..., rows], 1, -1)
 
 
+def by_label(labels: Array) -> tuple[Array, Array]:
+    """The rows of each label from 0 up (F, m), and which of those are not padding."""
+    small = labels.astype(np.int16) if labels.max() < 2**15 else labels  # sorts faster
+    order = np.argsort(small, kind="stable")[np.count_nonzero(labels < 0) :]
+    sizes = np.bincount(labels[order])
+    filled = np.arange(sizes.max()) < sizes[:, None]
+    rows = np.zeros(filled.shape, dtype=np.intp)
+    rows[filled] = order
+    return rows, filled
+
+
 def add_diagonal(matrices: Array, values: Array | float) -> Array:
     """Add to the diagonal of each matrix of a stack, in place."""
     np.einsum("...ii->...i", matrices)[...] += values

@@ -21,7 +21,9 @@ def load(folder, name):
 
 def cases(folder, *patterns):
     """Parametrise a test's `case` argument over the matching files."""
-    names = [f.stem for p in patterns for f in sorted(REFERENCE.glob(f"{folder}/{p}.json"))]
+    names = [
+        f.stem for p in patterns for f in sorted(REFERENCE.glob(f"{folder}/{p}.json"))
+    ]
     assert names, patterns
     return pytest.mark.parametrize("case", [load(folder, n) for n in names], ids=names)
 

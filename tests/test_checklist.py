@@ -22,10 +22,19 @@ class Model:
     gaps: bool = False
 
     def __call__(self, data, ncomp=2, **changes):
-        return self.call(f"{self.left} ~ {self.right}", data, ncomp, **self.options | changes)
+        return self.call(
+            f"{self.left} ~ {self.right}", data, ncomp, **self.options | changes
+        )
 
     def __str__(self):
-        return "-".join([self.call.__name__, self.left, self.right, *map(str, self.options.values())])
+        return "-".join(
+            [
+                self.call.__name__,
+                self.left,
+                self.right,
+                *map(str, self.options.values()),
+            ]
+        )
 
     def numbers(self, fit, data):
         """A numeric prediction that validation also gives."""
@@ -48,7 +57,9 @@ MODELS = [
     Model(plsr, SEVERAL, {"method": "sparse", "keep": 5, "scale_y": True}),
     Model(plsr, "y", {"method": "sparse", "keep": 5, "scale": True}, ADJUSTED),
     Model(plsr, "y", {"method": "continuum", "alpha": 0.3}),
-    Model(plsr, "y", {"method": "continuum", "alpha": 0.7, "scale": "pareto"}, ADJUSTED),
+    Model(
+        plsr, "y", {"method": "continuum", "alpha": 0.7, "scale": "pareto"}, ADJUSTED
+    ),
     Model(plsr, "y", {"method": "penalized", "shrinkage": 0.3}),
     Model(plsr, "y", {"select": 6, "scale": True}, ADJUSTED + " + offset(y3)"),
     Model(plsr, "y", {"missing": "impute"}, gaps=True),
@@ -63,20 +74,43 @@ MODELS = [
     ),
     *(Model(plsda, "two", {"method": m} | RAW) for m in ("simpls", "pca", "opls")),
     Model(plsda, "three", {"method": "sparse", "keep": 5} | RAW),
-    Model(plsda, "two", {"select": 7, "positive": "a", "priors": [0.3, 0.7]} | RAW, ADJUSTED),
-    Model(plsda, "three", {"select": 7, "screen": "pairwise", "classifier": "qda"} | RAW, f"{X} + adjust(z)"),
+    Model(
+        plsda,
+        "two",
+        {"select": 7, "positive": "a", "priors": [0.3, 0.7]} | RAW,
+        ADJUSTED,
+    ),
+    Model(
+        plsda,
+        "three",
+        {"select": 7, "screen": "pairwise", "classifier": "qda"} | RAW,
+        f"{X} + adjust(z)",
+    ),
     Model(plsda, "three", {"missing": "nipals"} | RAW, gaps=True),
-    *(Model(gpls, "two", {"method": m}) for m in ("ridge", "firth", "bastien", "plsm2")),
+    *(
+        Model(gpls, "two", {"method": m})
+        for m in ("ridge", "firth", "bastien", "plsm2")
+    ),
     Model(gpls, "two", {"method": "irpls", "select": 3}),
     *(Model(gpls, "three", {"method": m}, ADJUSTED) for m in ("ridge", "firth")),
     *(
-        Model(gpls, "count", {"family": "poisson", "method": m, "select": 8}, ADJUSTED + " + offset(y3 / 9)")
+        Model(
+            gpls,
+            "count",
+            {"family": "poisson", "method": m, "select": 8},
+            ADJUSTED + " + offset(y3 / 9)",
+        )
         for m in ("ridge", "irpls", "bastien", "plsm2")
     ),
     Model(gpls, "y", {"family": "gaussian"}, ADJUSTED),
-    *(Model(plscox, SURV, {"method": m}) for m in ("deviance", "two_stage", "li_gui", "bastien", "mpls")),
+    *(
+        Model(plscox, SURV, {"method": m})
+        for m in ("deviance", "two_stage", "li_gui", "bastien", "mpls")
+    ),
     Model(plscox, SURV, {"method": "irpls", "select": 4}),
-    Model(plscox, SURV, {"select": 8}, f"{X} + adjust(z) + strata(site) + offset(y3 / 9)"),
+    Model(
+        plscox, SURV, {"select": 8}, f"{X} + adjust(z) + strata(site) + offset(y3 / 9)"
+    ),
     Model(plscox, SURV, {"missing": "nipals"}, gaps=True),
 ]
 pytestmark = [
@@ -99,8 +133,14 @@ def data(request, model):
 
 def tables(fit, **size):
     found = [fit.vip(**size), fit.loadings(**size), fit.loading_weights(**size)]
-    found += [fit.projection(**size), fit.explained_variance(**size), fit.y_loadings(**size)]
-    return found + ([] if fit.settings.get("classifier") == "qda" else [fit.coef(**size)])
+    found += [
+        fit.projection(**size),
+        fit.explained_variance(**size),
+        fit.y_loadings(**size),
+    ]
+    return found + (
+        [] if fit.settings.get("classifier") == "qda" else [fit.coef(**size)]
+    )
 
 
 def check_same(ours, theirs):
@@ -127,7 +167,11 @@ def test_a_smaller_ncomp_equals_a_direct_fit(model, data):
     check_same(tables(large, ncomp=2), tables(small))
     close(large.scores(ncomp=2), small.scores(), TOLERANCE)
     kind = "link" if model.call is plsda else None
-    close(large.predict(data, ncomp=2, type=kind), small.predict(data, type=kind), TOLERANCE)
+    close(
+        large.predict(data, ncomp=2, type=kind),
+        small.predict(data, type=kind),
+        TOLERANCE,
+    )
 
 
 def test_weights_equal_repeated_rows(model, data):
@@ -157,11 +201,17 @@ def test_validation_equals_a_plain_refit_loop(model, data):
     fit = model(data, cv="fold")
     folds = [(data[data["fold"] != f], data[data["fold"] == f]) for f in range(5)]
     refits = [model(train, cv=None) for train, _ in folds]
-    expected = pd.concat([model.numbers(refit, test) for refit, (_, test) in zip(refits, folds)])
+    expected = pd.concat(
+        [model.numbers(refit, test) for refit, (_, test) in zip(refits, folds)]
+    )
     found = model.held_out(fit).loc[expected.index]
-    if model.call is plscox:  # a fold's linear predictor is known up to a shift per stratum
+    if (
+        model.call is plscox
+    ):  # a fold's linear predictor is known up to a shift per stratum
         cells = [data["fold"], data["site"]]
-        found, expected = (each - each.groupby(cells).transform("mean") for each in (found, expected))
+        found, expected = (
+            each - each.groupby(cells).transform("mean") for each in (found, expected)
+        )
     close(found, expected, TOLERANCE)
     if fit.settings.get("classifier") != "qda":
         coefs = np.array([np.ravel(refit.coef(), "F") for refit in refits])
@@ -178,7 +228,10 @@ def test_the_identities_of_the_tables(model, data):
         if model.call is plscox:
             rebuilt, kind = (x - fit.center) @ coef, "lp"
         else:
-            rebuilt, kind = x @ coef.iloc[1:] + coef.iloc[0], None if model.call is plsr else "link"
+            rebuilt, kind = (
+                x @ coef.iloc[1:] + coef.iloc[0],
+                None if model.call is plsr else "link",
+            )
         close(fit.predict(type=kind), rebuilt)
         scores = (x - fit.center) / fit.scale @ fit.projection()
         close(fit.scores() - fit.scores().mean(), scores)

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from plsmodels import gpls, plscox, plsda, plsr
-from plsmodels.components.matrix import DenseMatrix
+from plsmodels.components.dense_matrix import DenseMatrix
 from plsmodels.errors import DataError, DataWarning, PlsError
 from plsmodels.resampling import budget
 

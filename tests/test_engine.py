@@ -8,7 +8,7 @@ import pytest
 from support import X, close, predictors, simulate, textbook_pls
 
 from plsmodels import RankWarning, datasets, plsda, plsr
-from plsmodels.components import task
+from plsmodels.components import dense_matrix, task
 from plsmodels.resampling import budget
 
 ROUTES = ["products", "rows", "columns"]
@@ -64,13 +64,17 @@ def test_faint_principal_components_are_found(shape):
     rng = np.random.default_rng(2)
     u = np.linalg.qr((m := rng.normal(size=(shape[0], 6))) - m.mean(0))[0]
     v = np.linalg.qr(rng.normal(size=(shape[1], 6)))[0]
-    fit = plsr("y ~ .", table(u * np.logspace(0, -9, 6) @ v.T, u.sum(1)), 6, method="pca")
+    fit = plsr(
+        "y ~ .", table(u * np.logspace(0, -9, 6) @ v.T, u.sum(1)), 6, method="pca"
+    )
     close(fit.loading_weights(), v, 1e-6)
 
 
 def test_gasoline_to_forty_five_components(route):
     data = datasets.load("gasoline")
-    check_against_loop(data.iloc[:, 1:].to_numpy(), data["octane"].to_numpy(), 45, False)
+    check_against_loop(
+        data.iloc[:, 1:].to_numpy(), data["octane"].to_numpy(), 45, False
+    )
 
 
 def test_a_wild_value_in_a_held_out_row_does_not_spoil_its_fold(route):
@@ -109,7 +113,9 @@ def test_copies_of_two_variables_give_two_components(route, method, mean):
     base = rng.normal(size=(25, 2))
     y = base @ [1, 2] + rng.normal(size=25)
     with pytest.warns(RankWarning, match="support only 2 components"):
-        fit = plsr("y ~ .", table(np.tile(base, 3) + mean * np.arange(6), y), 5, method=method)
+        fit = plsr(
+            "y ~ .", table(np.tile(base, 3) + mean * np.arange(6), y), 5, method=method
+        )
     slopes = np.linalg.lstsq(base - base.mean(0), y, rcond=None)[0]
     close(fit.coef().iloc[1:], np.tile(slopes, 3) / 3, 1e-6)
     assert fit.ncomp == 2
@@ -128,7 +134,9 @@ def test_the_size_of_the_pieces_changes_nothing(monkeypatch):
         close(ours, theirs)
 
 
-@pytest.mark.parametrize(("shape", "cv"), [((100, 100_000), "loo"), ((100_000, 100), 10)])
+@pytest.mark.parametrize(
+    ("shape", "cv"), [((100, 100_000), "loo"), ((100_000, 100), 10)]
+)
 def test_a_fit_and_its_validation_stay_within_the_memory_bound(shape, cv):
     x = np.random.default_rng(0).random(shape)
     data = {"y": x[:, :5].sum(1), "X": x}
@@ -138,3 +146,31 @@ def test_a_fit_and_its_validation_stay_within_the_memory_bound(shape, cv):
         assert tracemalloc.get_traced_memory()[1] < 1.5 * x.nbytes + 100e6
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("right", ["X", "log(X)"])
+def test_tall_data_stored_fold_by_fold_give_the_same_results(
+    route, order, right, monkeypatch
+):
+    monkeypatch.setattr(dense_matrix, "BLOCK", 200)  # so that small data count as large
+    data = simulate(150, 6)
+    x, y = np.asarray(predictors(data) + 20, order=order), data["y"].to_numpy()
+    fit = plsr(
+        f"y ~ {right} + adjust(z)",
+        {"y": y, "X": x, "z": data["z"].to_numpy()},
+        3,
+        scale=True,
+    )
+    monkeypatch.undo()
+    plain = fit.update(data={"y": y, "X": x, "z": data["z"].to_numpy()})
+    for ask in (
+        lambda f: f.coef(),
+        lambda f: f.scores(),
+        lambda f: f.cross_validate(nested=True).table,
+        lambda f: f.cross_validate("loo").table,
+        lambda f: f.permutation_test(5).null,
+        lambda f: f.update(select=3).rerandomize(2).table,
+        lambda f: f.outliers().astype(float),
+    ):
+        close(ask(fit), ask(plain))

@@ -8,27 +8,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from benchmarks.honesty import levels, noise, thirds
 from plsmodels import datasets, gpls, plscox, plsda, plsr
 
 pytestmark = pytest.mark.filterwarnings("ignore::plsmodels.ConvergenceWarning")
-
-
-def noise(seed, n, p):
-    """Outcomes that depend on the covariate z, as the predictors do, and on nothing else."""
-    rng = np.random.default_rng(seed)
-    z = rng.normal(size=n)
-    death, censoring = rng.exponential(size=(2, n)) * [[1], [2]]
-    return {
-        "X": rng.normal(size=(n, p)),
-        "confounded": rng.normal(size=(n, p)) + z[:, None],
-        "z": z,
-        "y": rng.normal(size=n),
-        "y_z": rng.normal(size=n) + z,
-        "label": rng.permutation(n) < 0.4 * n,
-        "time": np.minimum(death, censoring),
-        "event": death < censoring,
-        "time_z": death * np.exp(-z),
-    }
 
 
 def check_uniform(p_values, shuffles):
@@ -45,7 +28,7 @@ def check_uniform(p_values, shuffles):
 def test_selecting_fifty_of_2000_noise_genes_classifies_at_chance():
     errors = []
     for seed in range(20):
-        data = noise(seed, 60, 2000) | {"label": np.arange(60) % 2}
+        data = noise(seed, 60, 2000)
         fit = plsda("label ~ X", data, select=50, max_ncomp=4)
         errors.append(fit.summary().tables["performance"]["error"].tolist())
     held_out, _, training = np.mean(errors, 0)
@@ -126,25 +109,15 @@ def test_a_real_signal_is_found():
 
 @pytest.mark.parametrize("call", [plsda, gpls])
 def test_default_log_loss_on_colon(call):
-    table = call("tissue ~ log(.)", datasets.load("colon"), cv=10)
-    losses = [
-        fit.evaluate(test)["log_loss"]
-        for fit, test in thirds(table, datasets.load("colon"))
-    ]
+    fits = thirds(call, "tissue ~ log(.)", datasets.load("colon"))
+    losses = [fit.evaluate(test)["log_loss"] for fit, test in fits]
     assert np.mean(losses) <= 0.50
-
-
-def thirds(fit, data, count=50):
-    """The same call on 50 stratified training sets of two thirds, with each test set."""
-    plain = fit.update(ncomp=1, cv=2)
-    for _, trains in plain.rerandomize(count, 2 / 3).training.items():
-        yield fit.update(data=data[trains]), data[~trains]
 
 
 def test_default_survival_model_on_dlbcl():
     data = datasets.load("dlbcl")
     concordance, brier = [], []
-    for fit, test in thirds(plscox("Surv(time, event) ~ .", data), data):
+    for fit, test in thirds(plscox, "Surv(time, event) ~ .", data):
         concordance.append(fit.evaluate(test)["concordance"])
         brier.append([fit.evaluate(test, ncomp=a)["brier"] for a in (None, 0)])
     assert np.mean(concordance) >= 0.61
@@ -168,28 +141,12 @@ def test_ridge_pls_converges_on_every_split(name, left):
     assert trained.hold_out(halves).converged.all()
 
 
-def latent(rng, loadings, n):
-    scores = rng.normal(size=(n, 3))
-    x = scores @ loadings + rng.normal(size=(n, loadings.shape[1]))
-    return {"X": x, "y": scores @ [1, 0.5, -0.5] + 0.5 * rng.normal(size=n)}
-
-
 @pytest.mark.parametrize(("n", "p"), [(100, 20), (60, 2000)])
 def test_intervals_and_outlier_limits_hold_their_level(n, p):
-    covered, flagged, flagged_in_training = [], [], []
-    for seed in range(200):
-        rng = np.random.default_rng(seed)
-        loadings = rng.normal(size=(3, p)) * (1 if p < n else 0.3)
-        fit, fresh = plsr("y ~ X", latent(rng, loadings, n)), latent(rng, loadings, 100)
-        band = fit.predict(fresh, interval="prediction")
-        covered.append(
-            pd.Series(fresh["y"]).between(band["lower"], band["upper"]).mean()
-        )
-        flagged.append(fit.outliers(fresh)["outlier"].mean())
-        flagged_in_training.append(fit.outliers()["outlier"].mean())
-    assert 0.93 <= np.mean(covered) <= 0.97
-    assert 0.02 <= np.mean(flagged) <= 0.10
-    assert 0.02 <= np.mean(flagged_in_training) <= 0.10
+    covered, flagged, flagged_in_training = levels(n, p)
+    assert 0.93 <= covered <= 0.97
+    assert 0.02 <= flagged <= 0.10
+    assert 0.02 <= flagged_in_training <= 0.10
 
 
 @pytest.mark.parametrize(("n", "p"), [(150, 10), (50, 1000)])

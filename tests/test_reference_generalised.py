@@ -7,12 +7,19 @@ from support import X, cases, close, load, predictors
 
 from plsmodels import gpls, plsda
 
-FAMILIES = {"y": "binomial", "cls": "multinomial", "count": "poisson", "cont": "gaussian"}
+FAMILIES = {
+    "y": "binomial",
+    "cls": "multinomial",
+    "count": "poisson",
+    "cont": "gaussian",
+}
 
 
 def fit_case(case, ncomp, **options):
     response = case["response"]
-    return gpls(f"{response} ~ {X}", case["data"], ncomp, family=FAMILIES[response], **options)
+    return gpls(
+        f"{response} ~ {X}", case["data"], ncomp, family=FAMILIES[response], **options
+    )
 
 
 def check(fit, case, expected, tolerance):
@@ -30,7 +37,9 @@ def test_ridge_pls(case):
     for expected in case["fits"]:
         if expected["ncomp"]:  # the peer's zero is the ridge fit, not a PLS model
             # The peers scale by the standard deviation with divisor n.
-            fit = fit_case(case, expected["ncomp"], penalty=expected["lambda"] * (n - 1) / n)
+            fit = fit_case(
+                case, expected["ncomp"], penalty=expected["lambda"] * (n - 1) / n
+            )
             check(fit, case, expected, tolerance)
 
 
@@ -40,7 +49,9 @@ def test_reweighted_pls(case):
     # On tall data the peer's leverages lag a step, and so miss Firth's estimate.
     tolerance = 1e-3 if (method, case["input"]) == ("firth", "tall.csv") else 1e-7
     for expected in case["fits"]:
-        check(fit_case(case, expected["ncomp"], method=method), case, expected, tolerance)
+        check(
+            fit_case(case, expected["ncomp"], method=method), case, expected, tolerance
+        )
 
 
 @cases("generalised", "plsglr_*")
@@ -65,9 +76,18 @@ def test_firth_at_full_rank_equals_brglm2(case, call):
     def fit(response, **options):
         p = predictors(case["data"]).shape[1]
         if call == "plsda":
-            return plsda(f"{response} ~ {X}", case["data"], p, classifier="logistic", **options)
+            return plsda(
+                f"{response} ~ {X}", case["data"], p, classifier="logistic", **options
+            )
         rank, family = (2 * p, "multinomial") if response == "cls" else (p, None)
-        return gpls(f"{response} ~ {X}", case["data"], rank, family=family, method="firth", **options)
+        return gpls(
+            f"{response} ~ {X}",
+            case["data"],
+            rank,
+            family=family,
+            method="firth",
+            **options,
+        )
 
     close(fit("y").coef(), case["coef"], 1e-7)
     close(fit("y").predict(case["new"], type="link"), case["eta_new"], 1e-7)
@@ -85,10 +105,14 @@ def test_full_rank_is_the_glm_of_r_and_statsmodels(method):
         formula = f"{expected['response']} ~ {X}" + " + adjust(z)" * extra
         theirs = getattr(sm.families, family.capitalize())()
         weights = data["weight"] if extra else None
-        fit = gpls(formula, data, 6, family=theirs, method=method, weights=weights, **options)
+        fit = gpls(
+            formula, data, 6, family=theirs, method=method, weights=weights, **options
+        )
         close(fit.coef(), expected["coef"])
         terms = sm.add_constant(data[["z"] * extra + list(predictors(data))])
-        glm = sm.GLM(data[expected["response"]], terms, theirs, freq_weights=weights).fit(tol=1e-13)
+        glm = sm.GLM(
+            data[expected["response"]], terms, theirs, freq_weights=weights
+        ).fit(tol=1e-13)
         close(fit.coef(), glm.params)
         close(fit.fitted(), glm.fittedvalues)
         close(fit.residuals(), glm.resid_deviance)
@@ -102,7 +126,9 @@ def test_full_rank_with_an_offset_is_the_glm(method):
     formula = f"count ~ {X} + offset(log(weight))"
     fit = gpls(formula, data, 6, family="poisson", method=method, **options)
     terms, offset = sm.add_constant(predictors(data)), np.log(data["weight"])
-    glm = sm.GLM(data["count"], terms, sm.families.Poisson(), offset=offset).fit(tol=1e-13)
+    glm = sm.GLM(data["count"], terms, sm.families.Poisson(), offset=offset).fit(
+        tol=1e-13
+    )
     close(fit.coef(), glm.params)
     close(fit.predict(data), glm.fittedvalues)
     close(fit.ratios()["rate_ratio"], np.exp(glm.params[1:]))

@@ -16,7 +16,11 @@ def regression(case, **options):
 
 
 def method_of(case):
-    return next(m for k, m in {"svdpc": "pca", "simpls": "simpls", "": "pls"}.items() if k in case["call"])
+    return next(
+        m
+        for k, m in {"svdpc": "pca", "simpls": "simpls", "": "pls"}.items()
+        if k in case["call"]
+    )
 
 
 def check_path(fit, case):
@@ -39,7 +43,9 @@ def test_a_fit_equals_r_pls(case):
     explained = fit.explained_variance(by_response=True)
     close(100 * explained["x"], case["x_var_pct"])
     close(explained.filter(regex=r"^y_y\d?_cum"), case["r2_train"][1:])
-    tested = pd.DataFrame([fit.evaluate(case["new"], ncomp=a) for a in range(fit.ncomp + 1)])
+    tested = pd.DataFrame(
+        [fit.evaluate(case["new"], ncomp=a) for a in range(fit.ncomp + 1)]
+    )
     each = "" if "y" in case["data"] else "_y."
     close(tested.filter(regex=f"^rmsep{each}$"), case["rmsep_new"])
     close(tested.filter(regex=f"^q2{each}$"), case["r2_new"])
@@ -77,7 +83,11 @@ def test_cross_validation_and_jackknife_equal_r_pls(case):
     close(fit.cv.table.filter(regex=f"^q2{each}$")[first:], case["q2"][first:])
     table = fit.jackknife(ncomp=case["jack_ncomp"], scaled=case["scale"]).coef
     table = table[table.index.get_level_values("term") != "Intercept"]
-    for ours, theirs in (("std_error", "jack_se"), ("t", "jack_t"), ("p_value", "jack_p")):
+    for ours, theirs in (
+        ("std_error", "jack_se"),
+        ("t", "jack_t"),
+        ("p_value", "jack_p"),
+    ):
         close(table[ours], np.ravel(case[theirs], "F"))
 
 
@@ -92,9 +102,14 @@ def test_the_rules_choose_as_r_does(case):
     p = no_worse_than(squares[:-1] - squares[-1], np.ones(len(y)), 99_999, 0)
     first = 0 if fit.cv.scheme == "leave-one-out" else 1
     # Both sides are Monte Carlo estimates from 99,999 draws.
-    assert p[first:] == pytest.approx(np.ravel(case["randomization_p"])[first:], abs=0.01)
+    assert p[first:] == pytest.approx(
+        np.ravel(case["randomization_p"])[first:], abs=0.01
+    )
     if (np.abs(p - 0.01) > 0.007).all():  # 999 draws cannot settle a closer call
-        assert fit.update(rule="randomization").cv.best_ncomp == case["ncomp_randomization"]
+        assert (
+            fit.update(rule="randomization").cv.best_ncomp
+            == case["ncomp_randomization"]
+        )
 
 
 @cases("linear", "vip_*")
@@ -144,7 +159,9 @@ def test_opls(case):
     fit = regression(case, method="opls", ncomp=case["n_ortho"] + 1)
     for ours, theirs in ((fit.loading_weights(), "weights"), (fit.scores(), "scores")):
         close_up_to_sign(ours, np.hstack([case[theirs], case[f"ortho_{theirs}"]]))
-    close_up_to_sign(fit.loadings(), np.hstack([case["x_loadings"], case["ortho_loadings"]]))
+    close_up_to_sign(
+        fit.loadings(), np.hstack([case["x_loadings"], case["ortho_loadings"]])
+    )
     close(100 * fit.explained_variance()["x"], case["x_var_pct"])
     close(fit.vip(), case["vip_pred"])
     close(fit.vip(orthogonal=True), case["vip_ortho"])
@@ -179,17 +196,24 @@ def test_the_orthogonal_loadings_form(case):
     form = fit.orthogonal_loadings()
     close(form.loadings, case["weights"])
     close(form.loadings @ form.y_loadings.loc["y"] / fit.scale, case["coef"][-1])
-    close(form.scores, (predictors(case["data"]) - fit.center) / fit.scale @ form.loadings)
+    close(
+        form.scores, (predictors(case["data"]) - fit.center) / fit.scale @ form.loadings
+    )
 
 
 @cases("linear", "diagnostics_*")
 def test_diagnostics_equal_mdatools(case):
     fit = regression(case)
-    own, new = (fit.outliers(rows, limits="jackson_mudholkar") for rows in (None, case["new"]))
+    own, new = (
+        fit.outliers(rows, limits="jackson_mudholkar") for rows in (None, case["new"])
+    )
     for name in ("t2", "q"):
         close(own[name], case[name])
         close(new[name], case[f"{name}_new"])
-        close(fit.contributions(case["new"], statistic=name).sum(axis=1), case[f"{name}_new"])
+        close(
+            fit.contributions(case["new"], statistic=name).sum(axis=1),
+            case[f"{name}_new"],
+        )
     close(own["t2_limit"].iloc[0], case["t2_limit"])
     close(own["q_limit"].iloc[0], case["q_limit_jm"])
     close(fit.outliers(limits="moment")["q_limit"].iloc[0], case["q_limit_chisq_floor"])
@@ -228,7 +252,9 @@ def check_max_rule(fit, case):
 @cases("linear", "twostage_*")
 def test_two_stage_classifiers_equal_mass(case):
     for name in ("lda", "qda"):
-        fit = classification(case, method=method_of(case), classifier=name, calibrate=False)
+        fit = classification(
+            case, method=method_of(case), classifier=name, calibrate=False
+        )
         close(fit.predict(case["new"], type="prob"), case[f"{name}_posterior"])
         assert fit.predict(case["new"]).tolist() == case[f"{name}_predicted"]
     check_max_rule(classification(case, method=method_of(case), classifier="max"), case)
@@ -236,7 +262,9 @@ def test_two_stage_classifiers_equal_mass(case):
 
 @cases("linear", "plsda_mixomics_*", "splsda_mixomics_*")
 def test_sparse_plsda_equals_mixomics(case):
-    fit = classification(case, method="sparse", keep=tuple(case["keep_x"]), classifier="max")
+    fit = classification(
+        case, method="sparse", keep=tuple(case["keep_x"]), classifier="max"
+    )
     close_up_to_sign(fit.loading_weights(), case["weights"])
     check_max_rule(fit, case)
 

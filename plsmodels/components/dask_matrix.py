@@ -11,7 +11,8 @@ import numpy as np
 
 from ..arrays import Array, spans
 from ..errors import PlsError
-from .matrix import DenseMatrix, Matrix, typical_row
+from .dense_matrix import DenseMatrix
+from .matrix import Matrix, typical_row
 
 
 class DaskMatrix(Matrix):
@@ -35,8 +36,6 @@ class DaskMatrix(Matrix):
         self.starts = np.cumsum([0, *x.chunks[cut]])
         self._spans = [slice(*ends) for ends in pairwise(self.starts.tolist())]
         self._most_grams = max(20, 4_000_000 // p**2)  # from one block in one pass
-        self._folds = np.zeros(n, dtype=np.intp)
-        self._fold_grams: tuple[Array, Array] | None = None
 
     def _pass(
         self, function: Callable[..., Array], *arguments: Iterable[Any], add: bool
@@ -110,39 +109,32 @@ class DaskMatrix(Matrix):
             out[:, at] = part
         return out.reshape(-1, *rows.shape).swapaxes(0, 1)
 
-    def expect_folds(self, labels: Array) -> None:
-        if labels.max() < self._most_grams:
-            self._folds, self._fold_grams = labels, None
+    def settle(self, folds: Array | None) -> None:
+        if self._folds is None and folds is not None and folds.max() < self._most_grams:
+            self._folds = folds
 
-    def column_gram(self, base: Array, rows: Array, removed: Array) -> Array:
-        if rows.shape[1] == 1 and removed.any():
+    def _grams_by_fold(self, folds: Array, base: Array) -> Array:
+        pairs = [
+            np.array([own, np.arange(len(own))], np.int32) for own in self._cut(folds)
+        ]
+        return self._pass(
+            _grams, pairs, self._cut(base), repeat(folds.max() + 1), add=True
+        )
+
+    def _gram_of(self, rows: Array, weights: Array) -> Array:
+        if rows.shape[1] == 1:
             raise PlsError(
                 "cv='loo' is not available for tall Dask data, since every row would "
                 "need an X'X of its own. Give cv a fold count."
             )
-        sizes = np.bincount(self._folds)
-        if self._fold_grams is None or not np.array_equal(base, self._fold_grams[0]):
-            pairs = [
-                np.array([labels, np.arange(len(labels))], np.int32)
-                for labels in self._cut(self._folds)
-            ]
-            count = repeat(len(sizes))
-            grams = self._pass(_grams, pairs, self._cut(base), count, add=True)
-            self._fold_grams = base, grams
-        # A fold that leaves whole needs no pass; other rows are subtracted.
-        slot = self._folds[rows] + len(sizes) * np.arange(len(rows))[:, None]
-        gone = (removed == base[rows]) & (removed > 0)
-        whole = np.bincount(slot[gone], minlength=len(rows) * len(sizes))
-        whole = whole.reshape(len(rows), -1) == sizes
-        grams = np.tensordot(1.0 - whole, self._fold_grams[1], 1)
-        rest = np.where(whole.ravel()[slot], 0.0, removed)
+        grams = []
         for some in spans(len(rows), self._most_grams):
-            if rest[some].any():
-                places, pairs = self._by_block(rows[some])
-                parts = [rest[some].flat[at] for at in places]
-                count = repeat(len(rows[some]))
-                grams[some] -= self._pass(_grams, pairs, parts, count, add=True)
-        return grams
+            places, pairs = self._by_block(rows[some])
+            parts = [weights[some].flat[at] for at in places]
+            grams.append(
+                self._pass(_grams, pairs, parts, repeat(len(rows[some])), add=True)
+            )
+        return np.concatenate(grams)
 
     def columns(self, index: Array) -> Array:
         distinct, place = np.unique(index, return_inverse=True)
@@ -187,7 +179,7 @@ def _each_fold(block: DenseMatrix, pairs: Array) -> Iterable[tuple[int, Array, A
     folds, rows = pairs
     for fold in np.unique(folds):
         own = folds == fold
-        yield fold, own, block.x[rows[own]]
+        yield fold, own, block.rows(rows[own])
 
 
 def _left_on(block: DenseMatrix, pairs: Array, v: Array, count: int) -> Array:

@@ -12,7 +12,9 @@ def moments(values: Array, weights: Array) -> Array:
     total, mean = weights.sum(), np.average(values, weights=weights)
     variance = weights @ (values - mean) ** 2 / (total - 1)
     cubes = weights @ ratio(values - mean, np.sqrt(variance)) ** 3
-    return np.array([total, mean, variance, cubes * total / max((total - 1) * (total - 2), 1)])
+    return np.array(
+        [total, mean, variance, cubes * total / max((total - 1) * (total - 2), 1)]
+    )
 
 
 def box_limit(moments: Array, alpha: float) -> float:
@@ -43,7 +45,9 @@ def shifted_limit(moments: Array, alpha: float, *, fresh: bool) -> float:
     if fresh:
         alpha = ndtr(stdtrit(total - 1, alpha) * np.sqrt(1 + 1 / total))
     freedom = 8 / max(skewness, 2 * np.sqrt(variance) / mean) ** 2
-    return float(mean + (chdtri(freedom, alpha) - freedom) * np.sqrt(variance / (2 * freedom)))
+    return float(
+        mean + (chdtri(freedom, alpha) - freedom) * np.sqrt(variance / (2 * freedom))
+    )
 
 
 def ordinary(values: Array) -> Array:

@@ -6,11 +6,11 @@ An operator maps between vectors over the rows and weights over the columns.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 
 import numpy as np
 
 from ..arrays import EPS, Array, dot, flip, ratio, take_rows
+from ..threads import cached
 from .problems import Problems
 
 #: The power of the standard deviation that each ``scale=`` divides by.
@@ -105,7 +105,7 @@ class Whole(Operator):
     def afresh(self) -> Operator:
         return Whole(self.problems, self.power)
 
-    @cached_property
+    @cached
     def scale(self) -> Array | None:
         """(F, 1, 1, p), or None if unscaled."""
         if not self.power:
@@ -137,7 +137,7 @@ class Whole(Operator):
     def slopes(self, w: Array) -> Array:
         return self._scaled(w)
 
-    @cached_property
+    @cached
     def row_gram(self) -> Array:
         matrix = self.problems.matrix
         if self.scale is None:
@@ -165,7 +165,7 @@ class Whole(Operator):
             gram *= flip(scale)
         return self._scaled(cross), gram
 
-    @cached_property
+    @cached
     def size(self) -> Array:
         problems = self.problems
         if self.scale is None:
@@ -176,7 +176,7 @@ class Whole(Operator):
             self.scale[:, :, 0] ** 2, scatter + problems.total[..., None] * mean**2
         )
 
-    @cached_property
+    @cached
     def grain(self) -> Array:
         origin = self._scaled(self.problems.matrix.origin[None, None, None])[:, :, 0]
         return self.problems.total * dot(origin, origin) * (2 * EPS) ** 2
@@ -188,9 +188,14 @@ class Selected(Operator):
     def __init__(self, problems: Problems, power: float, chosen: Array) -> None:
         self.problems, self.power = problems, power
         self.chosen, self.width = chosen, chosen.shape[-1]
-        scatter = np.take_along_axis(problems.moments[1], chosen, -1)
+        self.block, weights = (
+            problems.matrix.columns(chosen),
+            problems.weights[..., None],
+        )
+        self._squares = (np.square(self.block) @ weights)[..., 0]
+        sums = (self.block @ weights)[..., 0]
+        scatter = problems.scatter(sums, self._squares, self._squares, chosen)
         self.scale = multipliers(scatter, problems.counts, power)
-        self.block = problems.matrix.columns(chosen)
         self.block *= self.scale[..., None]
 
     def columns(self, v: Array) -> Array:
@@ -210,7 +215,7 @@ class Selected(Operator):
     def slopes(self, w: Array) -> Array:
         return self.widen(w * self.scale[:, :, None])
 
-    @cached_property
+    @cached
     def row_gram(self) -> Array:
         return flip(self.block) @ self.block
 
@@ -218,15 +223,11 @@ class Selected(Operator):
         weighted = self.block * self.problems.weights[:, :, None]
         return v @ flip(weighted), self.block @ flip(weighted)
 
-    @cached_property
+    @cached
     def size(self) -> Array:
-        mean, scatter = (
-            np.take_along_axis(moment, self.chosen, -1)
-            for moment in self.problems.moments
-        )
-        return dot(self.scale**2, scatter + self.problems.total[..., None] * mean**2)
+        return dot(self.scale**2, self._squares)
 
-    @cached_property
+    @cached
     def grain(self) -> Array:
         origin = self.problems.matrix.origin[self.chosen] * self.scale
         return self.problems.total * dot(origin, origin) * (2 * EPS) ** 2

@@ -99,16 +99,26 @@ class Path:
 
     def add(self, weight: Array) -> None:
         """Add the component with this weight (F, P, 1, width), of length 1 or 0."""
-        self._weights.append(weight)
         self.alive = self.alive & weight.any((2, 3))
         self._extend(self.space.scores(weight), None, np.ones(self.alive.shape))
+        self._weights.append(weight * self.alive[..., None, None])
 
     def weights(self) -> Array:
         """Unit-length weights (F, P, A, L × width); zero for a missing component."""
-        if self._covectors:
-            found = self.space.weights(np.concatenate(self._covectors, 2))
+        if len(self._weights) != 1 or self._covectors:
+            known = np.concatenate(self._weights or self._covectors, 2)
+            if not self.alive.all():
+                known *= self.live[..., self.k :, None]
+            found = known if self._weights else self.space.weights(known)
             self._covectors, self._weights = [], [found]
-        return np.concatenate(self._weights, 2) * self.live[..., self.k :, None]
+        return self._weights[0]
+
+    def mixed_weights(self, mix: Array) -> Array:
+        """``mix @ weights()``, without forming each weight if it is not yet known."""
+        if self._weights:
+            return mix @ self.weights()
+        mix = mix * self.live[..., None, self.k :]
+        return self.space.weights(mix @ np.concatenate(self._covectors, 2))
 
     def loadings(self) -> Array:
         """X'M times each component of the basis: (F, P, A, L × width)."""

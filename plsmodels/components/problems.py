@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ..arrays import EPS, Array, flip, ratio, take_rows
+from ..threads import cached
 from .matrix import Matrix
 
 T = TypeVar("T")
@@ -62,7 +62,7 @@ class Training:
     def __getitem__(self, folds: slice) -> Training:
         return Training(self.base, self.rows[folds], self.removed[folds])
 
-    @cached_property
+    @cached
     def weights(self) -> Array:
         """(F, n)"""
         weights = np.tile(self.base, (len(self), 1))
@@ -70,7 +70,13 @@ class Training:
         weights[fold, self.rows[fold, place]] -= self.removed[fold, place]
         return weights
 
-    @cached_property
+    def rows_by_class(self, codes: Array, count: int) -> Array:
+        """(F, K): how many rows of each class train, if rows only ever leave whole."""
+        slots = codes[self.rows] + count * np.arange(len(self))[:, None]
+        left = np.bincount(slots[self.removed > 0], minlength=len(self) * count)
+        return np.bincount(codes, minlength=count) - left.reshape(-1, count)
+
+    @cached
     def total(self) -> Array:
         """(F,)"""
         return self.base.sum() - self.removed.sum(-1)
@@ -106,7 +112,7 @@ class Problems:
         """(F, 1)"""
         return self.training.total[:, None]
 
-    @cached_property
+    @cached
     def counts(self) -> Array:
         """The weight of each column's observed cells: (F, 1, p), or (F, 1, 1) if all."""
         total, gaps = self.total[..., None], self.matrix.gaps
@@ -118,13 +124,9 @@ class Problems:
         """``v @ X`` for any leading axes."""
         return self.matrix.left(v.reshape(-1, v.shape[-1])).reshape(*v.shape[:-1], -1)
 
-    def _worth_subtracting(self, v: Array) -> bool:
-        sparse_removal = 4 * self.training.rows.shape[1] < v.shape[-1]
-        return len(v) == 1 and self.shape[0] > 1 and sparse_removal
-
     def inner(self, a: Array, b: Array) -> Array:
         """Weighted inner products of two stacks of row vectors: (F, P, J, K)."""
-        if not (self._worth_subtracting(a) and len(b) == 1):
+        if len(a) > 1 or len(b) > 1 or 4 * self.training.rows.shape[1] > a.shape[-1]:
             return (a * self.weights[:, :, None]) @ flip(b)
         base, rows = self.training.base, self.training.rows
         left_out = take_rows(a, rows) * self.training.removed[:, None, None]
@@ -132,24 +134,33 @@ class Problems:
 
     def cross(self, v: Array) -> Array:
         """``v W X``: (F or 1, P, J, n) to (F, P, J, p)."""
-        if not self._worth_subtracting(v):
+        training = self.training
+        if len(v) > 1 or 2 * training.rows.shape[1] > v.shape[-1]:
             return self.left(v * self.weights[:, :, None])
-        base, rows = self.training.base, self.training.rows
-        left_out = take_rows(v, rows) * self.training.removed[:, None, None]
-        part = self.matrix.left_on(rows, left_out.reshape(len(rows), -1, rows.shape[1]))
-        return self.left(v * base) - part.reshape(*left_out.shape[:3], -1)
+        flat = v.reshape(-1, v.shape[-1])
+        sums = self.matrix.cross(flat, training.base, training.rows, training.removed)
+        return sums.reshape(len(sums), *v.shape[1:-1], -1)
 
-    def scatter(self, sums: Array, squares: Array, scale: Array) -> Array:
+    def scatter(
+        self,
+        sums: Array,
+        squares: Array,
+        scale: Array,
+        columns: Array | slice = np.s_[:],
+    ) -> Array:
         """Sums of squares about the mean; zero for what is constant up to rounding.
 
         ``scale`` is the size of the numbers that went into ``squares``.
         """
         scatter = squares - sums**2 * ratio(1.0, self.counts)
-        noise = 256 * EPS * scale + self.counts * (4 * EPS * self.matrix.origin) ** 2
+        noise = (
+            256 * EPS * scale
+            + self.counts * (4 * EPS * self.matrix.origin[columns]) ** 2
+        )
         scatter[scatter <= noise] = 0
         return scatter
 
-    @cached_property
+    @cached
     def moments(self) -> tuple[Array, Array]:
         """Each column's mean (less the origin) and its scatter, both (F, 1, p)."""
         sums, squares = (m[:, None] for m in self.matrix.moments(self.training.weights))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Array, add_diagonal, dot, flip, ratio
+from ..threads import cached
 from .operators import Operator, multipliers
 from .path import Path
 from .problems import Problems
@@ -20,7 +20,7 @@ def in_original_units(path: Path, coef: Array) -> tuple[Array, Array]:
     """
     mix = coef @ path.recipe()
     operator, rows = path.space.operator, coef.shape[2] * path.space.blocks
-    on_x = (mix[..., path.k :] @ path.weights()).reshape(*mix.shape[:2], rows, -1)
+    on_x = path.mixed_weights(mix[..., path.k :]).reshape(*mix.shape[:2], rows, -1)
     on_x, problems = operator.slopes(on_x), operator.problems
     on_z = mix[..., : path.k].reshape(*mix.shape[:2], rows, -1).copy()
     on_z[..., 0] -= on_x @ problems.matrix.origin + on_z @ problems.target.z_origin
@@ -69,9 +69,14 @@ class Report:
         absent = np.einsum("...ii->...i", self.mix) == 0
         return np.linalg.solve(add_diagonal(flip(self.mix).copy(), absent), values)
 
-    @cached_property
+    @cached
     def weights(self) -> Array:
-        return self._wide(self.path.weights()[:, :, self.order])
+        weights = self.path.weights()
+        return self._wide(
+            weights[
+                :, :, self.order if self.style == "opls" else slice(len(self.order))
+            ]
+        )
 
     @property
     def on_basis(self) -> Array:
@@ -83,7 +88,7 @@ class Report:
         recipe = self.on_basis @ self.path.recipe()
         return self._wide(recipe[..., self.path.k :] @ self.path.weights())
 
-    @cached_property
+    @cached
     def _loadings(self) -> Array:
         return self.path.loadings()
 
@@ -104,6 +109,17 @@ class Report:
     @property
     def captured(self) -> Array:
         return self.path.captured(self._loadings)[..., self.order]
+
+    def vip(self, gains: Array) -> Array:
+        """(F, P, p), without the memory that the components' shares take."""
+        if self.style == "opls":
+            return np.sqrt(self.vip_shares(gains)[:, :, 0])
+        shares = self.weights.shape[-1] * ratio(gains, gains.sum(-1, keepdims=True))
+        shares = np.repeat(shares, self.weights.shape[-2], -1)[..., None, :]
+        squares = np.square(self.weights).reshape(
+            *shares.shape[:2], -1, self.weights.shape[-1]
+        )
+        return np.sqrt(shares @ squares)[..., 0, :]
 
     def vip_shares(self, gains: Array) -> Array:
         """For OPLS, the predictive VIP: ropls takes it from the predictive loading."""

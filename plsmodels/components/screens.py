@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,10 +16,52 @@ from .task import Task
 PAIRWISE_LEVEL = 0.1
 
 
-@dataclass(frozen=True)
+def _largest(values: Array, count: int) -> Array:
+    """The places of the ``count`` largest along the last axis, largest first."""
+    if 4 * count > values.shape[-1]:
+        return np.argsort(-values)[..., :count]
+    places = np.argpartition(values, -count)[..., -count:]
+    return np.take_along_axis(
+        places, np.argsort(-np.take_along_axis(values, places, -1)), -1
+    )
+
+
+def _from_both_tails(t: Array, count: int) -> Array:
+    """The stronger of each pair goes first, so an odd count favours neither tail."""
+    half = (count + 1) // 2
+    # Unless each tail has values to spare, a tie could fall in both.
+    if (
+        8 * half <= t.shape[-1]
+        and min((t > 0).sum(-1).min(), (t < 0).sum(-1).min()) >= half
+    ):
+        high, low = _largest(t, half), _largest(-t, half)
+    else:
+        order = np.argsort(t)
+        high, low = order[..., : -half - 1 : -1], order[..., :half]
+    swap = (high - low) * (
+        np.take_along_axis(t, high, -1) >= -np.take_along_axis(t, low, -1)
+    )
+    return np.stack([low + swap, high - swap], -1).reshape(*t.shape[:-1], -1)[
+        ..., :count
+    ]
+
+
 class Ranking:
-    order: Array  # (F, P, p)
-    statistics: dict[str, Array]
+    """Statistics (F, P, p), and a way to put the best few of ``key`` in order."""
+
+    def __init__(
+        self,
+        key: Array,
+        pick: Callable[[Array, int], Array] = _largest,
+        **statistics: Array,
+    ) -> None:
+        self.statistics, self._key, self._pick = statistics, key, pick
+        self._order = np.zeros(0, dtype=np.intp)
+
+    def best(self, count: int) -> Array:
+        if count > self._order.shape[-1]:
+            self._order = self._pick(self._key, count)
+        return self._order[..., :count]
 
 
 def correlation(problems: Problems, y: Array) -> Ranking:
@@ -34,77 +76,78 @@ def correlation(problems: Problems, y: Array) -> Ranking:
     r = problems.left(path.residual * ratio(1.0, np.sqrt(spread))[..., None])
     r *= ratio(1.0, np.sqrt(left))[:, :, None]
     statistic = r[:, :, 0] if r.shape[2] == 1 else np.sqrt((r**2).mean(2))
-    return Ranking(np.argsort(-np.abs(statistic)), {"correlation": statistic})
+    return Ranking(np.abs(statistic), correlation=statistic)
 
 
-def _by_class(problems: Problems, members: Array) -> tuple[Array, Array, Array]:
-    """Class sizes (F, P, K, 1), means and sums of squares (F, P, K, p)."""
+def _by_class(
+    problems: Problems,
+    members: Array,
+    statistic: Callable[[Array, Array, Array], Array],
+) -> Array:
+    """A statistic of the class sizes (F, P, K, 1), means and scatter (F, P, K, columns)."""
     weights = members * problems.weights[:, :, None]
-    sizes = weights.sum(-1, keepdims=True)
-    sums, scatter = (
-        moment.reshape(*sizes.shape[:-1], -1)
-        for moment in problems.matrix.moments(weights.reshape(-1, weights.shape[-1]))
+    sizes, found = weights.sum(-1, keepdims=True), []
+    for block in problems.matrix.moments_in_blocks(
+        weights.reshape(-1, weights.shape[-1])
+    ):
+        sums, scatter = (moment.reshape(*sizes.shape[:-1], -1) for moment in block)
+        means = sums * ratio(1.0, sizes)
+        sums *= means
+        scatter -= sums
+        # A column that is constant within each class still gets a finite statistic.
+        sums *= EPS
+        sums += 1e-300
+        found.append(statistic(sizes, means, np.maximum(scatter, sums, out=scatter)))
+    return np.concatenate(found, -1)
+
+
+def _welch_t(sizes: Array, means: Array, scatter: Array) -> Array:
+    scatter *= ratio(1.0, sizes * (sizes - 1), 1.0)
+    return (means[:, :, 0] - means[:, :, 1]) / np.sqrt(
+        scatter[:, :, 0] + scatter[:, :, 1]
     )
-    means = sums * ratio(1.0, sizes)
-    sums *= means
-    scatter -= sums
-    # A column that is constant within each class still gets a finite statistic.
-    sums *= EPS
-    np.maximum(scatter, sums, out=scatter)
-    return sizes, means, scatter
 
 
-def _studentise(problems: Problems, difference: Array, spread: Array) -> Array:
-    spread += 1e-300
-    difference /= spread
-    difference *= problems.moments[1] > 0
-    return difference
+def _within(sizes: Array, scatter: Array) -> tuple[Array, Array]:
+    """The pooled variance and its degrees of freedom."""
+    freedom = np.maximum(sizes.sum(2) - (sizes > 0).sum(2), 1)
+    return scatter.sum(2) / freedom, freedom
+
+
+def _f(sizes: Array, means: Array, scatter: Array) -> Array:
+    grand = (sizes * means).sum(2, keepdims=True) / sizes.sum(2, keepdims=True)
+    between = ratio((sizes * (means - grand) ** 2).sum(2), (sizes > 0).sum(2) - 1)
+    return between / _within(sizes, scatter)[0]
+
+
+def _differing_pairs_and_f(sizes: Array, means: Array, scatter: Array) -> Array:
+    from scipy.special import stdtrit
+
+    within, freedom = _within(sizes, scatter)
+    limit = stdtrit(freedom, 1 - PAIRWISE_LEVEL / 2) ** 2 * within
+    inverse, count = ratio(1.0, sizes, np.inf), np.zeros(within.shape)
+    for a, b in zip(*np.triu_indices(sizes.shape[2], 1), strict=True):
+        gap = (means[:, :, a] - means[:, :, b]) ** 2
+        count += gap / (inverse[:, :, a] + inverse[:, :, b]) > limit
+    return np.array([count, _f(sizes, means, scatter)])
 
 
 def welch(problems: Problems, members: Array) -> Ranking:
     """Welch's t, first class less second, taken from the two tails in turn."""
-    sizes, means, scatter = _by_class(problems, members)
-    scatter *= ratio(1.0, sizes * (sizes - 1))
-    error = np.sqrt(scatter[:, :, 0] + scatter[:, :, 1])
-    t = _studentise(problems, means[:, :, 0] - means[:, :, 1], error)
-    order, ranked = np.argsort(t), np.sort(t)
-    half = t.shape[-1] // 2
-    low, high = order[..., :half], order[..., : -half - 1 : -1]
-    # The stronger of each pair goes first, so an odd count favours neither class.
-    swap = (high - low) * (ranked[..., : -half - 1 : -1] >= -ranked[..., :half])
-    turns = np.empty_like(order)
-    turns[..., -1] = order[..., half]
-    turns[..., 0 : 2 * half : 2], turns[..., 1 : 2 * half : 2] = low + swap, high - swap
-    return Ranking(turns, {"t": t})
-
-
-def _anova(problems: Problems, members: Array) -> tuple[Array, ...]:
-    sizes, means, scatter = _by_class(problems, members)
-    total, classes = sizes.sum(2), (sizes > 0).sum(2)
-    grand = (sizes * means).sum(2) / total
-    between = ratio((sizes * (means - grand[:, :, None]) ** 2).sum(2), classes - 1)
-    within = ratio(scatter.sum(2), total - classes)
-    return _studentise(problems, between, within), sizes, means, within, total - classes
+    t = _by_class(problems, members, _welch_t)
+    return Ranking(t, _from_both_tails, t=t)
 
 
 def f_ratio(problems: Problems, members: Array) -> Ranking:
     """The one-way analysis-of-variance F."""
-    f = _anova(problems, members)[0]
-    return Ranking(np.argsort(-f), {"f": f})
+    f = _by_class(problems, members, _f)
+    return Ranking(f, f=f)
 
 
 def pairwise(problems: Problems, members: Array) -> Ranking:
     """How many pairs of classes differ (Nguyen & Rocke 2002b); F breaks the ties."""
-    from scipy.special import stdtrit
-
-    f, sizes, means, within, freedom = _anova(problems, members)
-    limit = stdtrit(np.maximum(freedom, 1), 1 - PAIRWISE_LEVEL / 2) ** 2 * within
-    inverse = ratio(1.0, sizes, np.inf)
-    count = np.zeros(f.shape, dtype=int)
-    for a, b in zip(*np.triu_indices(sizes.shape[2], 1), strict=True):
-        gap = (means[:, :, a] - means[:, :, b]) ** 2
-        count += (gap / (inverse[:, :, a] + inverse[:, :, b]) > limit) & (f > 0)
-    return Ranking(np.lexsort((-f, -count)), {"count": count, "f": f})
+    count, f = _by_class(problems, members, _differing_pairs_and_f)
+    return Ranking(count + f / (1 + f), count=count.astype(int), f=f)
 
 
 CLASS_SCREENS = {"welch": welch, "f": f_ratio, "pairwise": pairwise}

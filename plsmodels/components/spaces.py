@@ -68,6 +68,7 @@ class Space(ABC):
     fixed: Array  # the k unshrunk terms, as scores
     response: Array  # the q responses, as covectors
     blocks = 1  # L
+    by_products = False  # each use of the kernel is two passes over X
     weight_noise: Array  # (F, P): a smaller squared weight is rounding error
     score_noise: Array  # (F, P): likewise for the score of a unit weight
     collinear: Array  # (F, P, k): likewise for what is left of each fixed term
@@ -112,9 +113,11 @@ class RowSpace(Space):
         blocks: int = 1,
     ) -> None:
         problems = operator.problems
-        self.operator, self._metric, self.gram = operator, metric, gram
+        self.operator, self._metric = operator, metric
         self.blocks, self.n = blocks, problems.matrix.shape[0]
         self.response = response
+        self.by_products = not gram
+        self._gram = operator.row_gram if gram else None
         self.fixed = problems.target.z[None]
         if blocks > 1:
             self.fixed = np.kron(np.eye(blocks), self.fixed)
@@ -141,11 +144,9 @@ class RowSpace(Space):
         return self._metric(scores)
 
     def kernel(self, covectors: Array) -> Array:
-        if not self.gram:
+        if (gram := self._gram) is None:
             return self.scores(self.weights(covectors))
-        return self._each_block(
-            lambda d: per_fold(d, self.operator.row_gram), covectors
-        )
+        return self._each_block(lambda d: per_fold(d, gram), covectors)
 
     def weights(self, covectors: Array) -> Array:
         return self._each_block(self.operator.columns, covectors)
@@ -158,7 +159,7 @@ class RowSpace(Space):
         return values if rows is None else take_rows(values, rows)
 
     def doubts(self, covector: Array | None, weight: Array, score: Array) -> Array:
-        if not self.gram or covector is None:
+        if self._gram is None or covector is None:
             return np.zeros(weight.shape, dtype=bool)
         left = dot(covector, covector)[..., 0]
         unexplained = left > 100 * NOISE * self._response_size

@@ -24,12 +24,10 @@ class SparseMatrix(Matrix):
             x = type(x)(tuple(own), shape=x.shape)
             origin = _shift_full_columns(x)
         self.x, self.origin = x, origin
-        self.pass_cost = (
-            10 * x.nnz / (n * p)
-        )  # a stored cell costs about ten dense ones
+        # A stored cell costs about ten dense ones.
+        self.pass_cost = 10 * x.nnz / (n * p)
         if min(n, p) ** 2 > max(x.nnz / 4, 1e6):  # a Gram matrix would outgrow X
             self.route = "products"
-        self._whole_gram: tuple[Array, Array] | None = None
 
     def take(self, rows: Array) -> SparseMatrix:
         return SparseMatrix(self.x[rows], self.origin)
@@ -70,20 +68,12 @@ class SparseMatrix(Matrix):
 
     def _gram_of(self, rows: Array, weights: Array) -> Array:
         p = self.shape[1]
-        gram, rows, weights = (
-            np.zeros((p, p)),
-            rows[weights != 0],
-            weights[weights != 0],
-        )
-        for part in spans(len(rows), max(BLOCK // p, 256)):
-            block = self.x[rows[part]].toarray()
-            gram += (block.T * weights[part]) @ block
-        return gram
-
-    def column_gram(self, base: Array, rows: Array, removed: Array) -> Array:
-        if self._whole_gram is None or not np.array_equal(base, self._whole_gram[0]):
-            self._whole_gram = base, self._gram_of(np.arange(len(base)), base)
-        return self._whole_gram[1] - np.array(list(map(self._gram_of, rows, removed)))
+        grams = np.zeros((len(rows), p, p))
+        for gram, own, w in zip(grams, rows, weights, strict=True):
+            for part in spans(len(own), max(BLOCK // p, 256)):
+                block = self.x[own[part]].toarray()
+                gram += (block.T * w[part]) @ block
+        return grams
 
     def columns(self, index: Array) -> Array:
         distinct, place = np.unique(index, return_inverse=True)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 
 from ..arrays import Array, eigen, flip, ratio
+from ..threads import cached
 from .path import Path
 from .spaces import GRAM_NOISE, ColumnSpace
 
@@ -41,13 +40,13 @@ class Spectrum:
             covectors = vectors * root * self._inverse
             self.covectors = covectors - (covectors @ flip(basis)) @ dual
 
-    @cached_property
+    @cached
     def scores(self) -> Array:
         """(F, P, r, m): the left singular vectors."""
         raw = self.path.space.kernel(self.covectors)
         return self.path.orthogonal(raw) * self._inverse
 
-    @cached_property
+    @cached
     def response(self) -> Array:
         """(F, P, q, r): the response on the left singular vectors."""
         return self.path.residual @ flip(self.scores)

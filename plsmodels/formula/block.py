@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..threads import LARGE, in_threads
 from .dask_source import DaskSource
 from .sources import Matrix, Source, read_only, spans
 
@@ -67,11 +68,7 @@ class Block:
         for places, values in self._chunks(local=self.lazy):
             if values.dtype.kind != "f":
                 continue
-            with np.errstate(all="ignore"):
-                if len(places) == 1 and isinstance(values, np.ndarray):
-                    finite = np.isfinite(values[:, 0])
-                else:
-                    finite = np.isfinite(values @ np.ones(len(places), values.dtype))
+            finite = _finite_rows(values)
             if finite.all():
                 continue
             suspects = np.flatnonzero(~finite[rows])
@@ -191,3 +188,18 @@ def _as_slice(places: np.ndarray) -> slice | np.ndarray:
     """Ascending places as a slice where they are adjacent, which copies faster."""
     adjacent = places[-1] - places[0] == len(places) - 1
     return slice(places[0], places[-1] + 1) if adjacent else places
+
+
+def _finite_rows(values: Any) -> np.ndarray:
+    """Which rows have a finite sum."""
+    ones = np.ones(values.shape[1], values.dtype)
+
+    def check(part: Any) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return np.isfinite(part @ ones[: part.shape[1]])
+
+    if not isinstance(values, np.ndarray) or values.size < LARGE:
+        return check(values)
+    if values.strides[0] > values.strides[1]:
+        return np.concatenate(in_threads(check, np.array_split(values, 4)))
+    return np.all(in_threads(check, np.array_split(values, 4, axis=1)), axis=0)

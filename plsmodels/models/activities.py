@@ -102,7 +102,7 @@ def tfa(
         "expression": expression.loc[genes],
         "connectivity": connectivity.loc[genes],
     }
-    fixed = {"method": "simpls", "scale": True, "scale_y": True}
+    fixed: dict[str, Any] = {"method": "simpls", "scale": True, "scale_y": True}
     if ncomp == "auto":
         options.setdefault("rule", "min")
     fit = plsr("expression ~ connectivity", data, ncomp, **fixed, **options)

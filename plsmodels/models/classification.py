@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
+from ..components.problems import Training
 from ..errors import PlsError, require_choice
 from ..outcomes.discriminant import CLASSIFIERS, Discriminant
 from ..outcomes.families import logistic_family
@@ -174,13 +175,15 @@ def _require_room_for_qda(trained: Trained) -> None:
     procedure, target = trained.procedure, trained.study.target
     needed = (1 if procedure.auto else procedure.ncomp) + target.z.shape[1]
     assert isinstance(trained.presenter, ClassLabels)
-    weights = (
-        trained.splits.training.weights
+    labels = trained.presenter.inside
+    training = (
+        trained.splits.training
         if trained.validated
-        else trained.study.weights[None]
+        else Training.whole(trained.study.weights)
     )
-    for code, label in enumerate(trained.presenter.inside):
-        if (rows := ((weights > 0) & (target.y[0, 0] == code)).sum(1).min()) < needed:
+    fewest = training.rows_by_class(target.y[0, 0].astype(int), len(labels)).min(0)
+    for label, rows in zip(labels, fewest, strict=True):
+        if rows < needed:
             raise PlsError(
                 f"Class {label!r} is too small for QDA: it has {rows} training row(s)"
                 f"{' in some fold' * trained.validated}, and needs {needed}. Use fewer "

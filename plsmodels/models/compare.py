@@ -35,7 +35,7 @@ class Comparison(Printable):
         column = self.table[measure]
         if column.index.nlevels == 1:
             return column.to_frame().T
-        rows, columns = column.index.get_level_values(0), column.index.droplevel(0)
+        rows, columns = column.index.get_level_values(0), column.droplevel(0).index
         table = column.unstack(list(range(1, column.index.nlevels)))
         return table.reindex(index=rows.unique(), columns=columns.unique())
 
@@ -128,10 +128,7 @@ def _cross_validate(team: list[Fit], scheme: Any, repeats: int) -> list[pd.DataF
             held = holdout.honest(
                 study, procedure, scheme.inner(repeat), run.held, workers
             )
-            rows.append(
-                {"ncomp": fit.ncomp}
-                | procedure.outcome.row(held)
-            )
+            rows.append({"ncomp": fit.ncomp} | procedure.outcome.row(held))
             if isinstance(procedure.outcome, Classes):
                 rows[-1]["correct"] = round(
                     (1 - rows[-1]["error"]) * held.weight.sum(), 9

@@ -183,9 +183,13 @@ class FitCore:
 
         strata = design.rows.strata
         if strata is not None:
-            strata = spread(strata, spare and spare.strata, 0)
-        complete = spread(design.rows.complete, spare and spare.complete, False)
+            strata = spread(strata, spare.strata if spare else None, 0)
+        complete = spread(
+            design.rows.complete, spare.complete if spare else None, False
+        )
         rows = Rows(None, design.rows.z, None, strata, design.index, complete)
         return rows, lambda size: spread(
-            trained.solution.link(size), spare and self._link(spare, size), np.nan
+            trained.solution.link(size),
+            self._link(spare, size) if spare else None,
+            np.nan,
         )

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..components.dask_matrix import DaskMatrix
-from ..components.matrix import DenseMatrix, Matrix, typical_row
+from ..components.dense_matrix import DenseMatrix
+from ..components.matrix import Matrix, typical_row
 from ..components.problems import Target
 from ..components.sparse_matrix import SparseMatrix
 from ..errors import PlsError

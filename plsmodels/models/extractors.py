@@ -177,7 +177,7 @@ class Extractors(FitCore):
         if flag("by_response", by_response):
             each = zip(self._response_names, found.y_explained_each.T, strict=False)
             parts |= {f"y_{name}": values for name, values in each}
-        columns = {}
+        columns: dict[str, Array] = {}
         for name, values in parts.items():
             columns |= {name: values, f"{name}_cumulative": np.cumsum(values)}
         return pd.DataFrame(columns, pd.RangeIndex(1, size + 1, name="ncomp"))
@@ -271,7 +271,7 @@ class Extractors(FitCore):
                 'The screens need complete columns. Refit with missing="impute".'
             )
         ranking = trained.recipe.ranking(trained.solution.problems)
-        order = ranking.order[0, 0]
+        order = ranking.best(len(self._terms))[0, 0]
         table = pd.DataFrame(
             {k: v[0, 0, order] for k, v in ranking.statistics.items()},
             self._terms[order],

@@ -18,7 +18,14 @@ if TYPE_CHECKING:
 LISTED = 5
 
 _PER_COMPONENT = (
-    "rmsep", "q2", "deviance", "error", "log_loss", "concordance", "brier", "auc",
+    "rmsep",
+    "q2",
+    "deviance",
+    "error",
+    "log_loss",
+    "concordance",
+    "brier",
+    "auc",
 )
 _SCALED = {0.0: "centred, not scaled", 0.5: "Pareto-scaled", 1.0: "standardised"}
 _RULES = {
@@ -73,10 +80,15 @@ def _performance(fit: Fit, validated: bool) -> Section:
     rows, text, baseline = {}, [], "held out, no components"
     if validated:
         name = "held out (nested)" if trained.procedure.chooses else "held out"
-        rows = {name: outcome.row(trained.honest), baseline: outcome.row(trained.held(0))}
+        rows = {
+            name: outcome.row(trained.honest),
+            baseline: outcome.row(trained.held(0)),
+        }
         own = trained.procedure.candidate(trained.choice, fit.ncomp)
         if (failed := ~trained.run.converged[:, 0, own]).any():
-            text = [f"The fit did not converge in {failed.sum()} of {len(failed)} folds."]
+            text = [
+                f"The fit did not converge in {failed.sum()} of {len(failed)} folds."
+            ]
     rows["training"] = fit._training_measures()
     table = pd.DataFrame(rows).T[list(outcome.headline)]
     if validated:
@@ -96,7 +108,11 @@ def _components(fit: Fit, validated: bool) -> Section:
     explained = {"X": found.x_explained, "outcome": found.y_explained}
     parts = {group: pd.DataFrame(explained, range(1, size + 1)).cumsum() * 100}
     if validated:
-        names = [m for m in fit._outcome.headline if m in _PER_COMPONENT or m == procedure.rule]
+        names = [
+            m
+            for m in fit._outcome.headline
+            if m in _PER_COMPONENT or m == procedure.rule
+        ]
         table = _without_constant_auc(fit, fit.cv.table[names[:3]].copy(), 0)
         parts["Tuning (optimistic)" if procedure.chooses else "Cross-validated"] = table
     table = pd.concat(parts, axis=1).sort_index().rename_axis("ncomp")

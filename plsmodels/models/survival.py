@@ -198,7 +198,7 @@ class SurvivalFit(Fit):
         return (
             super()
             ._effects()
-            .assign(**{k: v.to_numpy() for k, v in self.hazard_ratios().items()})
+            .assign(**{str(k): v.to_numpy() for k, v in self.hazard_ratios().items()})
         )
 
     @property
@@ -313,8 +313,9 @@ class SurvivalFit(Fit):
         held = trained.honest
         order = np.argsort(held.row, kind="stable")
         group = risk_groups(held, k)[0, 0]
+        time, event = held.y[0, 0]
         times, survival, at_risk, table = group_curves(
-            *held.y[0, 0], held.weight, group, k
+            time, event, held.weight, group, k
         )
         labels, columns = (
             pd.Categorical.from_codes(group[order], pd.Index(names), ordered=True),
@@ -340,7 +341,9 @@ class SurvivalFit(Fit):
     def cox(self) -> Any:
         """The lifelines ``CoxPHFitter`` on the covariates and the unit-variance scores.
 
-        Its standard errors and p-values ignore that the scores were built from the outcome.
+        The scores are uncorrelated with the covariates, so a covariate's effect here
+        includes what it shares with the predictors; ``coef`` holds those fixed instead.
+        The standard errors and p-values ignore that the scores came from the outcome.
         """
         trained = self._trained
         return self._kept(

@@ -108,11 +108,11 @@ class Trained:
                 "Its validation",
                 "a fold count such as cv=10, or cv=None",
             )
-            if (
-                self._scheme.splitter is None
-                and self.study.matrix.shape[1] < self.plain.n
-            ):
-                self.study.matrix.expect_folds(self._scheme.fold_labels())
+        tall = self.study.matrix.shape[1] < self.plain.n
+        foldable = tall and self._scheme is not None and self._scheme.splitter is None
+        self.study.matrix.settle(
+            self._scheme.fold_labels() if self._scheme and foldable else None
+        )
         self.choice, self.ncomp = 0, self.procedure.ncomp
         if self.procedure.chooses:
             self._choose()

@@ -50,7 +50,9 @@ class Intervals(Resampled):
     def _draws(self, found: Estimates) -> list[Array]:
         """In the order of ``_point_estimates``, with the refits along the last axis."""
         coef = found.coef[:, self._outcome.absorbed :]
-        coef = self._shown(coef.reshape(len(coef), -1)).reshape(-1, coef.shape[-1])
+        if len(self._link_names) > 1:
+            coef = self._shown(coef.reshape(len(coef), -1))
+        coef = coef.reshape(-1, found.coef.shape[-1])
         return [found.vip, coef][: 1 + self._has_coefficients()]
 
     def _uncertainty(
@@ -89,7 +91,8 @@ class Intervals(Resampled):
         On wide data a repeated row adds next to nothing, so percentile intervals are too
         short and lie too near zero. Each is therefore widened to cover a t interval about
         the estimate, whose standard errors are raised, by one factor for all the
-        predictors, to the level of a jackknife's. On tall data that changes little.
+        predictors, to the level of a jackknife's (unless the fit selects
+        predictors). On tall data that changes little.
         """
         trained, n, level = self._trained, count("n", n, 10), fraction("level", level)
         procedure = self._settled(
@@ -98,25 +101,30 @@ class Intervals(Resampled):
         scheme = self._reseeded(trained.plain, seed, groups)
         workers = trained.workers("Bootstrapping")
         found = estimates.bootstrap(trained.study, procedure, scheme, n, workers)
+        size, draws = procedure.ncomp, self._draws(found)
         folds = replace(scheme, count=estimates.YARDSTICK_FOLDS).split(
             trained.study.weights
         )
-        yardstick = estimates.refit(
-            trained.study, procedure, folds.training, False, workers
-        )
-        # Predictors count per standard deviation, and the fixed terms not at all.
-        fixed = np.zeros(len(self._coefficient_terms) - len(self._terms))
-        units = [
-            1.0,
-            np.tile(np.append(fixed, self._scaling.sd), len(self._link_names)),
-        ]
-        parts = (
-            self._point_estimates(procedure.ncomp, False),
-            self._draws(found),
-            self._draws(yardstick),
-        )
+        # A jackknife overstates the spread of a selection, which resamples vary enough.
+        stretches = [1.0, 1.0]
+        if not trained.recipe.selects:
+            refits = estimates.refit(
+                trained.study, procedure, folds.training, False, workers
+            )
+            # Predictors count per standard deviation, and the fixed terms not at all.
+            fixed = np.zeros(len(self._coefficient_terms) - len(self._terms))
+            units = [
+                np.ones(1),
+                np.tile(np.append(fixed, self._scaling.sd), len(self._link_names)),
+            ]
+            stretches = list(
+                map(estimates.shortfall, draws, self._draws(refits), units)
+            )
         tables = [
-            estimates.widened_percentiles(*each, level) for each in zip(*parts, units)
+            estimates.widened_percentiles(estimate, own, stretch, len(folds) - 1, level)
+            for estimate, own, stretch in zip(
+                self._point_estimates(size, False), draws, stretches
+            )
         ]
         return self._uncertainty(tables, found, level, f"Bootstrap of {n} resamples")
 

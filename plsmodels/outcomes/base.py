@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +14,7 @@ from ..components import screens
 from ..components.path import Path
 from ..components.problems import Problems, Target, Training
 from ..components.task import Task
+from ..threads import cached
 
 #: The measures for which more is better.
 GAINS = frozenset({"q2", "auc", "concordance", "loglik", "trend"})
@@ -75,7 +75,7 @@ class HeldOut:
             self, predictions=predictions, target=self.target.only(arrangement)
         )
 
-    @cached_property
+    @cached
     def _places(self) -> tuple[Array, ...]:
         return np.nonzero(self.weights)
 
@@ -88,20 +88,20 @@ class HeldOut:
     def fold(self) -> Array:
         return self._places[0]
 
-    @cached_property
+    @cached
     def row(self) -> Array:
         return self.rows[self._places]
 
-    @cached_property
+    @cached
     def weight(self) -> Array:
         return self.weights[self._places]
 
-    @cached_property
+    @cached
     def y(self) -> Array:
         """(P, 1, q, N)"""
         return self.target.y[:, None, :, self.row]
 
-    @cached_property
+    @cached
     def flat(self) -> Array:
         """(P, C, d, N)"""
         everywhere = self.predictions.shape[-1] != self.rows.shape[-1]
@@ -138,8 +138,6 @@ class Outcome(ABC):
     rule: ClassVar[str] = "min"
     #: Held-out predictions are judged with the help of the training rows' own.
     needs_training_rows: ClassVar[bool] = False
-    #: Its second stage works from cross-products alone, without a pass over the rows.
-    closed_form: ClassVar[bool] = False
     calibrate = False
 
     @property
@@ -161,6 +159,11 @@ class Outcome(ABC):
     def width(self) -> int:
         """About how many numbers a row's response or prediction takes."""
         return 1
+
+    @property
+    def closed_form(self) -> bool:
+        """Whether its second stage needs only cross-products, and no pass over the rows."""
+        return False
 
     @property
     def blocks(self) -> int:
@@ -250,7 +253,7 @@ class Outcome(ABC):
         """(P, C)"""
 
     def table(
-        self, held: HeldOut, names: Iterable[str] | None = None
+        self, held: HeldOut, names: Sequence[str] | None = None
     ) -> dict[str, Array]:
         return {name: self.measure(held, name) for name in names or self.measures}
 

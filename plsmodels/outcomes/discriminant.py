@@ -11,9 +11,10 @@ import numpy as np
 from ..arrays import Array, add_diagonal, flip, ratio
 from ..components.path import Path
 from ..components.problems import Problems, Target, Training
+from ..components.spaces import ColumnSpace
 from ..components.task import Task
 from .base import Head, HeldOut, Quadratic, leading
-from .classes import Classes, log_softmax, members
+from .classes import Classes, log_softmax
 from .families import logistic_family
 from .glm import GlmLikelihood
 from .linear import standard_deviations
@@ -49,13 +50,17 @@ class Discriminant(Classes):
         return super().measures
 
     @property
+    def closed_form(self) -> bool:
+        return self.classifier in ("lda", "max")
+
+    @property
     def response_key(self) -> Any:
         return ("indicators", self.scale_y)
 
     def most_components(self, target: Target, training: Training) -> int | None:
         if self.classifier not in ("lda", "qda"):
             return None
-        rows = (training.weights > 0) @ members(target.y[0], self.count).T
+        rows = training.rows_by_class(target.y[0, 0].astype(int), self.count)
         covariates = target.z.shape[1] - 1
         if self.classifier == "qda":
             return int(rows.min()) - 1 - covariates
@@ -77,23 +82,45 @@ class Discriminant(Classes):
             else y
         )
 
+    def _log_priors(self, sizes: Array) -> Array:
+        priors = sizes if self.priors is None else np.array(self.priors) * (sizes > 0)
+        with np.errstate(divide="ignore"):
+            return np.log(priors / priors.sum(-1, keepdims=True))
+
     def _class_moments(self, path: Path) -> tuple[Array, ...]:
-        """Weights (F, P, K, n), means (F, P, K, J), centred features, log priors."""
+        """Weights (F, P, K, n), means (F, P, K, J), and features centred by class."""
         problems = path.space.operator.problems
         truth = self.members(problems)
         weights = truth * problems.weights[:, :, None]
-        sizes = weights.sum(-1)
         features = path.values()[:, :, 1:, 0]
-        means = ratio(weights @ flip(features), sizes[..., None])
-        priors = sizes if self.priors is None else np.array(self.priors) * (sizes > 0)
-        with np.errstate(divide="ignore"):
-            log_priors = np.log(priors / priors.sum(-1, keepdims=True))
-        return weights, means, features - flip(means) @ truth, log_priors
+        means = ratio(weights @ flip(features), weights.sum(-1)[..., None])
+        return weights, means, features - flip(means) @ truth
+
+    def _pooled(self, path: Path) -> tuple[Array, Array, Array]:
+        """Class sizes, means, and the scatter within the classes."""
+        problems = path.space.operator.problems
+        if isinstance(path.space, ColumnSpace):
+            # The scores are orthonormal and their class sums are the y-loadings, so
+            # tall data need no pass over the rows, unless the difference is too fine.
+            truth = self.members(problems)
+            sizes = problems.inner(truth, problems.target.z[None, :, :1])[..., 0]
+            sizes *= sizes > 1e-12 * problems.total[..., None]
+            sums = (
+                path.coef[..., 1:] * np.asarray(self.response_unit(problems))[..., None]
+            )
+            sums = np.concatenate([-sums, sums], 2) if self.count == 2 else sums
+            means = ratio(sums, sizes[..., None])
+            scatter = add_diagonal(-flip(means) @ sums, 1.0)
+            if np.linalg.eigvalsh(scatter).min() > 1e-4:
+                return sizes, means, scatter
+        weights, means, centred = self._class_moments(path)
+        scatter = (centred * problems.weights[:, :, None]) @ flip(centred)
+        return weights.sum(-1), means, scatter
 
     def _lda(self, path: Path, sizes: Sequence[int]) -> Array:
-        weights, means, centred, log_priors = self._class_moments(path)
-        scatter = (centred * weights.sum(2, keepdims=True)) @ flip(centred)
-        freedom = weights.sum((2, 3)) - np.isfinite(log_priors).sum(-1)
+        counts, means, scatter = self._pooled(path)
+        log_priors = self._log_priors(counts)
+        freedom = counts.sum(-1) - (counts > 0).sum(-1)
         whiten = _whitener(scatter, freedom, path.live[..., 1:])
         white = leading(means @ flip(whiten), path.k - 1, sizes)
         # A class that is absent gets a logit that no other can be mistaken for.
@@ -104,13 +131,13 @@ class Discriminant(Classes):
 
     def _qda(self, path: Path) -> tuple[Quadratic, Array]:
         """The rule on all the features, and each one's part of the constants."""
-        weights, means, centred, log_priors = self._class_moments(path)
+        weights, means, centred = self._class_moments(path)
         scatter = (centred[:, :, None] * weights[..., None, :]) @ flip(centred)[
             :, :, None
         ]
         whiten = _whitener(scatter, weights.sum(-1) - 1, path.live[:, :, None, 1:])
         diagonal = np.einsum("...ii->...i", whiten)
-        rule = Quadratic(means, whiten, log_priors)
+        rule = Quadratic(means, whiten, self._log_priors(weights.sum(-1)))
         return rule, np.log(np.where(diagonal > 0, diagonal, 1.0))
 
     def quadratic(self, path: Path, size: int) -> Quadratic | None:

@@ -66,15 +66,13 @@ class Binomial(Family):
     name = "binomial"
 
     def moments(self, eta: Array) -> tuple[Array, Array, Array]:
-        odds = np.exp(-np.abs(eta))
-        likelier = 1 / (1 + odds)
-        rarer = odds * likelier
-        cumulant = np.maximum(eta, 0) - np.log(likelier)
-        return (
-            cumulant[:, 0],
-            np.where(eta > 0, likelier, rarer),
-            (likelier * rarer)[:, None],
-        )
+        eta = np.maximum(eta, -300)
+        variance = np.exp(-eta)
+        mean = 1 / (1 + variance)
+        variance *= mean
+        variance *= mean
+        eta -= np.log(mean)
+        return eta[:, 0], mean, variance[:, None]
 
     def bias(self, eta: Array, mean: Array, leverage: Array) -> Array:
         return leverage[:, 0] * mean * (1 - mean) * (0.5 - mean)

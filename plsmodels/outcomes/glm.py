@@ -110,12 +110,20 @@ class GlmLikelihood(Likelihood):
             penalty = 1.0 * (dot(features**2, weights) == 0)
         ridge = None if penalty is None else np.tile(penalty, self.blocks)
 
+        shifted, weighted_y = offset.any(), y * weights
+
         def objective(coef: Array, index: Array) -> tuple[Array, Array, Array]:
-            x, w, observed = some(features, index), some(weights, index), some(y, index)
-            eta = coef.reshape(len(coef), self.blocks, -1) @ x + some(offset, index)
+            x, w, observed = (
+                some(features, index),
+                some(weights, index),
+                some(weighted_y, index),
+            )
+            eta = coef.reshape(len(coef), self.blocks, -1) @ x
+            if shifted:
+                eta += some(offset, index)
             cumulant, mean, variance = self.family.moments(eta)
-            value = dot((observed * eta).sum(1) - cumulant, w[:, 0])
-            residual = (observed - mean) * w
+            value = dot(observed, eta).sum(1) - dot(cumulant, w[:, 0])
+            residual = observed - mean * w
             curvature = information(x, variance * w[:, None])
             shrink = 0.0 if ridge is None else some(ridge, index)
             add_diagonal(curvature, shrink)

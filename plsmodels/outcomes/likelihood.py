@@ -128,7 +128,7 @@ class Likelihood(ABC):
         estimate = self._join(
             features, self.extend(base.coef, features.shape[1]), which, base
         )
-        existed = estimate.converged.reshape(count, width).all(1)
+        existed = np.all(estimate.converged.reshape(count, width), axis=1)
         estimate = self.rescue(estimate, features, which)[0]
         return estimate.coef[:, 0, -1].reshape(count, width) * inverse_sd, existed
 

@@ -29,7 +29,10 @@ class Linear(Outcome):
 
     criterion = "rmsep"
     rule = "one_se"
-    closed_form = True
+
+    @property
+    def closed_form(self) -> bool:
+        return True
 
     @property
     def measures(self) -> tuple[str, ...]:
@@ -80,7 +83,7 @@ class Linear(Outcome):
 
     def table(
         self, held: HeldOut, names: Sequence[str] | None = None
-    ) -> dict[str, Array]:  # type: ignore[override]
+    ) -> dict[str, Array]:
         errors = held.flat - held.y
         mse, variance = held.mean(np.square(errors, out=errors)), self._variance(held)
         pooling = self._pooling(held)

@@ -25,6 +25,11 @@ class Recipe:
     select: int | None = None
     parameter: Any = None
 
+    @property
+    def selects(self) -> bool:
+        """Whether it leaves some predictors out."""
+        return self.select is not None or self.method.parameter in ("keep", "shrinkage")
+
     def ranking(self, problems: Problems) -> Ranking:
         key = ("ranking", self.outcome.screen_key)
         return problems.once(key, lambda: self.outcome.rank(problems))
@@ -35,9 +40,10 @@ class Recipe:
                 ("whole", self.power), lambda: Whole(problems, self.power)
             )
 
+        count = self.select
+
         def gather() -> Operator:
-            chosen = self.ranking(problems).order[..., : self.select]
-            return Selected(problems, self.power, chosen)
+            return Selected(problems, self.power, self.ranking(problems).best(count))
 
         key = ("selected", self.power, self.select, self.outcome.screen_key)
         return problems.once(key, gather)

@@ -40,7 +40,9 @@ class Layout:
         starts, run = _runs(strata, time)
         self.last = np.append(starts[1:], len(time))[run[self.events]] - 1
         self.tie_starts, self.tie = _runs(run[self.events])
-        self.tied = len(self.tie_starts) < len(self.events)
+        # The events that share their time, and where each such run starts among them.
+        self.sharing = np.flatnonzero(np.bincount(self.tie)[self.tie] > 1)
+        self._shared_starts, self._shared = _runs(self.tie[self.sharing])
         # The first event whose risk set holds each row; a spare slot means none.
         first = np.searchsorted(self.last, np.arange(len(time)))
         beyond = np.repeat(self.event_edges[1:], np.diff(edges))
@@ -49,6 +51,10 @@ class Layout:
     def over_ties(self, values: Array) -> Array:
         """Each event's value replaced by the sum over the events of its time."""
         return np.add.reduceat(values, self.tie_starts, -1)[..., self.tie]
+
+    def over_shared(self, values: Array) -> Array:
+        """The same, for values of just the events that share their time."""
+        return np.add.reduceat(values, self._shared_starts, -1).take(self._shared, -1)
 
     def to_each_row(self, terms: Array) -> Array:
         """For each row, the sum of the terms (..., E) whose risk sets hold it."""
@@ -70,7 +76,7 @@ class RiskSets:
     @classmethod
     def of(cls, layout: Layout, weights: Array, *, efron: bool = True) -> RiskSets:
         mass = weights[:, layout.events]
-        if not (efron and layout.tied):
+        if not (efron and len(layout.sharing)):
             return cls(layout, weights, mass, None)
         present = 1.0 * (mass > 0)
         count = layout.over_ties(present)
@@ -96,9 +102,8 @@ class RiskSets:
             np.cumsum(values[..., rows], -1, out=running[..., rows])
         sums = running.take(layout.last, -1)
         if self.share is not None:
-            sums -= self.share[:, None] * layout.over_ties(
-                values.take(layout.events, -1)
-            )
+            tied = layout.over_shared(values.take(layout.events[layout.sharing], -1))
+            sums[..., layout.sharing] -= self.share[:, None, layout.sharing] * tied
         return sums
 
     def risks(self, eta: Array) -> tuple[Array, Array, Array]:
@@ -116,9 +121,9 @@ class RiskSets:
         """The baseline hazard (B, n) that each row was exposed to, from the terms'."""
         exposure = self.layout.to_each_row(jumps)
         if self.share is not None:
-            exposure[..., self.layout.events] -= self.layout.over_ties(
-                jumps * self.share
-            )
+            layout, sharing = self.layout, self.layout.sharing
+            spared = layout.over_shared(jumps[..., sharing] * self.share[..., sharing])
+            exposure[..., layout.events[sharing]] -= spared
         return exposure
 
     def loglik(self, eta: Array, totals: Array) -> Array:

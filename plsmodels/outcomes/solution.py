@@ -164,7 +164,11 @@ class Solution:
 
     def estimates(self, size: int) -> tuple[Array, Array, Array]:
         """For each of F problems: coefficients (F, d, k + p), VIP and use (F, p)."""
+        vip = self.report(size).vip(self._gains(size).sum(-1))
         on_z, on_x = self._coefficients(size)
-        vip = np.sqrt(self.report(size).vip_shares(self._gains(size).sum(-1)).sum(2))
-        used = on_x.any(2) if self.recipe.method.parameter == "shrinkage" else vip > 0
+        used: Array = (
+            (on_x != 0).max(2)
+            if self.recipe.method.parameter == "shrinkage"
+            else vip > 0
+        )
         return np.concatenate([on_z, on_x], -1)[:, 0], vip[:, 0], used[:, 0]

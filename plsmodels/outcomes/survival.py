@@ -182,7 +182,11 @@ class Survival(Outcome):
         eta = np.round(eta, 11)
         each = [
             concordance(
-                one, *target.y[:, :, rows].swapaxes(0, 1), target.strata[:, rows], w
+                one,
+                target.y[:, 0, rows],
+                target.y[:, 1, rows],
+                target.strata[:, rows],
+                w,
             )
             for one, rows, w in zip(eta, held.rows, held.weights, strict=True)
         ]
@@ -225,7 +229,8 @@ class Survival(Outcome):
     def over_time(self, held: HeldOut, times: Array | None = None) -> OverTime:
         if times is None:
             times = default_times(*held.target.y[0][:, held.training.base > 0])
-        return OverTime(*held.y[0, 0], held.weight, times)
+        time, event = held.y[0, 0]
+        return OverTime(time, event, held.weight, times)
 
     def standardised(self, held: HeldOut) -> Array:
         """Held-out risk scores (P, C, N), in standard deviations of the training rows'."""

@@ -11,8 +11,8 @@ from ..outcomes.recipe import Recipe
 from .procedure import Procedure
 from .study import Study
 
-#: The numbers that one piece of a job may hold (about 50 MB).
-PIECE = 6_000_000
+#: The numbers that one piece of a job may hold (40 MB).
+PIECE = 5_000_000
 #: A job is refused if even a low estimate of its seconds on one core exceeds this.
 LONGEST = 6 * 3600
 
@@ -24,13 +24,15 @@ def _footprint(study: Study, recipe: Recipe, ncomp: int) -> tuple[int, int]:
     count, small = study.target.z.shape[1] + ncomp, min(n, width)
     by_rows = not outcome.closed_form or n <= width or study.matrix.gaps is not None
     per_problem = (n if by_rows else width) * (2 * count + 4 * q)
-    per_fold = 3 * n + 3 * small**2 * (n > width) + 4 * p * bool(recipe.power)
+    per_fold = (
+        3 * n + 3 * small**2 * (n > width) + 4 * p * (recipe.power > 0 and width == p)
+    )
     if study.matrix.route == "products" and width == p and not method.spectral:
         per_fold = n * (3 + 2 * count * (not by_rows)) + 4 * p * (1 + q)  # no Gram
     if not outcome.closed_form:
         per_problem += n * q * (2 * count + q)
     if width < p:
-        per_problem += 2 * n * width + 3 * small**2 + (4 + 3 * q) * p
+        per_problem += n * width * (1 + (n > width)) + 3 * small**2 + 4 * p
     if method.heavy:
         per_problem += (4 + q * q) * small**2 + 2 * width * ncomp
         per_problem += 2 * n * small * (not outcome.closed_form)
@@ -48,11 +50,12 @@ def piece_shape(
     per_problem += extra
     together = max(1, min(arrangements, PIECE // per_problem))
     # Each piece passes over X, so take more folds at once where that is dear.
-    room = PIECE * (3 if study.matrix.route == "products" else 1)
+    room = PIECE * (4 if study.matrix.route == "products" else 1)
     if study.matrix.remote:
         room = int(min(memory_limit(), 1e12)) // 32  # a quarter of the memory
     folds = 1 if study.relearn else max(1, room // (per_fold + together * per_problem))
-    return folds, together
+    # Many arrangements of one fold fill BLAS well enough, and stay in the cache.
+    return 1 if together > 100 and not study.matrix.remote else folds, together
 
 
 def _seconds(study: Study, recipe: Recipe, ncomp: int) -> float:

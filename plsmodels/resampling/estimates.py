@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import BLOCK, Array, ratio, spans
+from ..arrays import BLOCK, Array, dot, ratio, spans
 from ..components.problems import Training
 from ..components.report import per_standard_deviation
 from ..outcomes.solution import Solution
+from ..threads import in_threads
 from .budget import piece_shape
 from .procedure import Procedure
 from .splits import Scheme
@@ -41,30 +42,36 @@ def _estimate(
     return coef, vip, used.sum(0)
 
 
-def _draw(study: Study, scheme: Scheme, rng: np.random.Generator) -> Array:
+def _draws(study: Study, scheme: Scheme, draws: slice) -> Array:
     """Resample rows by their frequencies, or whole groups, within each stratum."""
     groups, base = scheme.groups, study.weights
-    if groups is None:
-        first, unit, mass = np.arange(len(base)), np.arange(len(base)), base
-    else:
+    first, unit, mass = np.arange(len(base)), np.arange(len(base)), base
+    if groups is not None:
         _, first, unit = np.unique(groups, True, True)
         mass = np.ones(len(first))
     strata = np.zeros(len(first)) if scheme.strata is None else scheme.strata[first]
-    counts = np.zeros(len(first))
-    for stratum in np.unique(strata):
-        inside = strata == stratum
-        total = mass[inside].sum()
-        counts[inside] = rng.multinomial(max(round(total), 1), mass[inside] / total)
-    return counts if groups is None else counts[unit] * base
+    cells = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
+    urns = [(max(round(mass[c].sum()), 1), mass[c] / mass[c].sum()) for c in cells]
+    # A stream for each run of draws, so that the size of the pieces does not matter.
+    run = max(1, 2000 // len(first))
+    runs = range(draws.start // run, -(-draws.stop // run))
+    counts = np.zeros((len(runs), run, len(first)))
+    for own, number in zip(counts, runs, strict=True):
+        rng = np.random.default_rng([scheme.seed, 2, number])
+        for cell, urn in zip(cells, urns, strict=True):
+            own[:, cell] = rng.multinomial(*urn, size=run)
+    counts = counts.reshape(-1, len(first))[draws.start % run :][
+        : draws.stop - draws.start
+    ]
+    return counts if groups is None else counts[:, unit] * base
 
 
 def _bootstrap_piece(
     study: Study, procedure: Procedure, scheme: Scheme, draws: slice
 ) -> tuple[Array, Array, Array]:
-    # A stream for each draw, so that the size of the pieces does not matter.
-    seeds = ([scheme.seed, 2, draw] for draw in range(draws.start, draws.stop))
-    weights = np.array([_draw(study, scheme, np.random.default_rng(s)) for s in seeds])
-    return _estimate(study, procedure, Training.of(study.weights, weights), False)
+    training = Training.of(study.weights, _draws(study, scheme, draws))
+    coef, vip, used = _estimate(study, procedure, training, False)
+    return coef, vip.astype(np.float32), used  # ample for a quantile, and sorts faster
 
 
 def _collect(
@@ -76,20 +83,21 @@ def _collect(
     found, at = None, 0
     for coef, vip, used in workers.map(run, pieces):
         if found is None:
-            found = Estimates(
-                np.empty((*coef.shape[1:], count)),
-                np.empty((len(used), count)),
-                0.0 * used,
+            coefs, vips = (
+                np.empty((count, *each.shape[1:]), each.dtype) for each in (coef, vip)
             )
+            found = Estimates(np.moveaxis(coefs, 0, -1), vips.T, 0.0 * used)
         own = slice(at, at := at + len(coef))
-        found.coef[..., own], found.vip[:, own] = np.moveaxis(coef, 0, -1), vip.T
+        coefs[own], vips[own] = coef, vip
         found.used[:] += used / count
     assert found is not None
     return found
 
 
 def _step(study: Study, procedure: Procedure) -> int:
-    weights = 4 * study.matrix.shape[1] * (procedure.ncomp + procedure.outcome.width)
+    weights = (
+        2 * study.matrix.shape[1] * (procedure.ncomp + 2 * procedure.outcome.width)
+    )
     return piece_shape(study, [procedure], 1, weights + 3 * study.matrix.shape[0])[0]
 
 
@@ -116,7 +124,7 @@ def refit(
 
 def _deviation(draws: Array) -> Array:
     """The standard deviation over the last axis of (p, draws), a block at a time."""
-    blocks = spans(len(draws), BLOCK // 8 // draws.shape[1])
+    blocks = spans(len(draws), BLOCK // 4 // draws.shape[1])
     return np.concatenate([draws[rows].std(-1, ddof=1) for rows in blocks])
 
 
@@ -140,24 +148,35 @@ def t_intervals(estimate: Array, refits: Array, level: float) -> dict[str, Array
     }
 
 
+def shortfall(draws: Array, refits: Array, units: Array) -> float:
+    """How many times the jackknife's errors exceed the bootstrap's, overall; at least 1."""
+    # A few hundred draws settle one overall figure.
+    errors = _deviation(draws[:, :200]), _jackknife_error(refits)
+    ours, wanted = (float(np.linalg.norm(each * units)) for each in errors)
+    return max(wanted / ours, 1.0) if ours else 1.0
+
+
 def widened_percentiles(
-    estimate: Array, draws: Array, refits: Array, units: Array | float, level: float
+    estimate: Array, draws: Array, stretch: float, freedom: int, level: float
 ) -> dict[str, Array]:
-    """See ``Fit.bootstrap``. The draws are sorted in place."""
+    """See ``Fit.bootstrap``."""
     from scipy.special import stdtrit
 
-    error = _deviation(draws)
-    ours, wanted = (
-        np.linalg.norm(each * units) for each in (error, _jackknife_error(refits))
-    )
-    error *= max(wanted / ours, 1.0) if ours else 1.0
-    reach = stdtrit(refits.shape[1] - 1, (1 + level) / 2) * error
-    draws.sort(-1)
     at, part = divmod((1 - level) / 2 * (draws.shape[1] - 1), 1)
-    low, high = (
-        each[:, int(at) : int(at) + 2] @ [1 - part, part]
-        for each in (draws, draws[:, ::-1])
-    )
+    pair = slice(int(at), int(at) + 2)
+
+    def describe(rows: slice) -> Array:
+        block = np.array(draws[rows], order="C")
+        block.sort(-1)
+        ends = [each[:, pair] @ [1 - part, part] for each in (block, block[:, ::-1])]
+        block -= block.mean(-1, keepdims=True)
+        return np.array(
+            [*ends, np.sqrt(dot(block, block) / (block.shape[1] - 1)) * stretch]
+        )
+
+    blocks = spans(len(draws), BLOCK // 4 // draws.shape[1])
+    low, high, error = np.hstack(in_threads(describe, blocks))
+    reach = stdtrit(freedom, (1 + level) / 2) * error
     return {
         "estimate": estimate,
         "std_error": error,

@@ -35,7 +35,7 @@ def _predict_piece(
     ]
     found, previous = {}, None
     # Recipes with the same columns run together, and their arrays are then let go.
-    for i, j, recipe in sorted(jobs, key=lambda job: job[2].select or 0):
+    for i, j, recipe in sorted(jobs, key=lambda job: -(job[2].select or 0)):
         if previous is not None and recipe.select != previous.select:
             problems.forget({"path", "selected"})
         found[i, j] = recipe.predict(problems, procedures[i].sizes, splits.rows)

@@ -163,7 +163,7 @@ def permute(
             * outcome.width
             * (len(splits) if outcome.needs_training_rows else 1)
         )
-        step = min(piece_shape(study, [procedure], count + 1)[1], PIECE // kept, 250)
+        step = min(piece_shape(study, [procedure], count + 1)[1], PIECE // kept, 500)
         run = _on_fixed_folds
     pieces = [
         (study, procedure, scheme, statistic, splits, s) for s in spans(count + 1, step)

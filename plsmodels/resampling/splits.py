@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, by_label
 from ..components.problems import Training
 from ..errors import PlsError
 
@@ -34,17 +34,8 @@ class Splits:
     @classmethod
     def of_labels(cls, base: Array, labels: Array) -> Splits:
         """Hold out each label in turn; rows labelled -1 always train."""
-        kind = (
-            np.int16 if labels.max() < 2**15 else labels.dtype
-        )  # sorts in linear time
-        order = np.argsort(labels.astype(kind), kind="stable")[
-            np.count_nonzero(labels < 0) :
-        ]
-        sizes = np.bincount(labels[order])
-        sizes = sizes[sizes > 0]
-        filled = np.arange(sizes.max()) < sizes[:, None]
-        rows = np.zeros(filled.shape, dtype=np.intp)
-        rows[filled] = order
+        rows, filled = by_label(labels)
+        rows, filled = rows[filled[:, 0]], filled[filled[:, 0]]
         weights = base[rows] * filled
         return cls(Training(base, rows, weights), rows, weights)
 

@@ -7,9 +7,12 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+from ..arrays import spans
+from ..threads import MOST_THREADS, in_threads
 from .study import Study
 
 T = TypeVar("T")
@@ -90,6 +93,11 @@ class Workers:
             pool = Parallel(self.n_jobs, return_as="generator")
             study = _placed(pieces[0][0])
             results = pool(delayed(function)(study, *piece[1:]) for piece in pieces)
+        elif self.n_jobs is None and not pieces[0][0].matrix.remote:
+            waves = (pieces[wave] for wave in spans(len(pieces), 4 * MOST_THREADS))
+            results = chain.from_iterable(
+                in_threads(lambda p: function(*p), w) for w in waves
+            )
         else:
             results = (function(*piece) for piece in pieces)
         if self.label is None:

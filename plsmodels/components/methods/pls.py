@@ -15,11 +15,17 @@ def response_mixes(covectors: Array, images: Array) -> Array:
 
 def follow_strongest(path: Path, covectors: Array) -> None:
     """Add the component of greatest covariance with any mix of these covectors."""
-    images = path.space.kernel(covectors)
-    if covectors.shape[2] > 1:
+    space = path.space
+    if covectors.shape[2] == 1:
+        path.follow(covectors)
+    elif space.by_products:  # mix first, so that only one weight goes back through X
+        weights = space.weights(covectors)
+        mix = response_mixes(weights, weights)[:, :, :1]
+        path.follow(mix @ covectors, space.scores(mix @ weights))
+    else:
+        images = space.kernel(covectors)
         mix = response_mixes(covectors, images)[:, :, :1]
-        covectors, images = mix @ covectors, mix @ images
-    path.follow(covectors, images)
+        path.follow(mix @ covectors, mix @ images)
 
 
 def grow(path: Path, ncomp: int) -> Path:

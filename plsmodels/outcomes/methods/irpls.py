@@ -22,7 +22,9 @@ LONGEST_STEP = 3.0
 NEAR = 1.0
 
 
-def _mixed_step(history: list[tuple[Array, Array]], damping: Array, weights: Array) -> Array:
+def _mixed_step(
+    history: list[tuple[Array, Array]], damping: Array, weights: Array
+) -> Array:
     """The step from the last of these (point, proposed change) pairs."""
     points, changes = (np.stack(each, 1) for each in zip(*history, strict=True))
     change = changes[:, -1:]
@@ -73,15 +75,21 @@ def irpls(task: Task, ncomp: int, *, firth: bool = False) -> Path:
         best[improved], smallest[improved] = eta[improved], size[improved]
         converged |= running & (size < 1e-10 * (1 + np.abs(eta).max(-1)))
         # A spread this wide means separation: the weights are about to vanish.
-        running &= ~converged & (waited < PATIENCE) & (firth | (np.ptp(eta, axis=-1) < 50))
+        running &= (
+            ~converged & (waited < PATIENCE) & (firth | (np.ptp(eta, axis=-1) < 50))
+        )
         if not running.any():
             break
         if history:  # a change that undoes the last one has overshot
             last = history[-1][1]
             overshot = dot(change + last / 2, last * weights) < 0
-            damping = np.clip(damping * np.where(overshot & (size > NEAR), 0.5, 1.2), 1 / 16, 1)
+            damping = np.clip(
+                damping * np.where(overshot & (size > NEAR), 0.5, 1.2), 1 / 16, 1
+            )
         history = [*history[-MEMORY:], (eta, change)]
-        eta = np.where(running[:, None], eta + _mixed_step(history, damping, weights), best)
+        eta = np.where(
+            running[:, None], eta + _mixed_step(history, damping, weights), best
+        )
     path = step_from(best)
     path.converged = converged.reshape(problems.shape)
     return path

@@ -6,38 +6,50 @@ Li & Gui multiply that by its variance, which makes the exact analogue of PLS1.
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from ...arrays import BLOCK, Array, dot, spans, unit
 from ...components.path import Path
 from ...components.task import Task
-from ..likelihood import flat
+from ...threads import in_threads
+from ..likelihood import Likelihood, flat
+from ..newton import Estimate
+
+
+def _slopes(
+    path: Path, likelihood: Likelihood, shared: Array, base: Estimate, cols: slice
+) -> tuple[Array, Array, Array]:
+    """Some columns' slopes and sums of squares (B, c), and whether the slopes existed."""
+    operator = path.space.operator
+    weights, shape = operator.problems.weights[:, :, None], operator.problems.shape
+    columns = operator.dense(cols)
+    left = path.orthogonal(columns)
+    squares = dot(left * weights, left)
+    left *= (squares > 1e-20 * dot(columns * weights, columns))[..., None]
+    slopes, existed = likelihood.slopes(shared, base, flat(left, shape))
+    return slopes, flat(squares, shape), existed
 
 
 def per_column(task: Task, ncomp: int, *, by_variance: bool = False) -> Path:
-    likelihood, operator, shape = task.likelihood, task.operator, task.problems.shape
+    likelihood, shape = task.likelihood, task.problems.shape
     path = Path(task.space("products"), ncomp)
-    weights, n = task.problems.weights[:, :, None], task.y.shape[-1]
     start: Array | None = None
-    for _ in range(ncomp):
+    for a in range(ncomp):
         shared = likelihood.features(path)
-        if start is None:
-            start = likelihood.start(shared)
-        base = likelihood.fit(shared, likelihood.extend(start, shared.shape[1]))
+        count, width, n = shared.shape
+        start = (
+            likelihood.start(shared)
+            if start is None
+            else likelihood.extend(start, width)
+        )
+        base = likelihood.fit(shared, start)
         start = np.where(base.converged[:, None, None], base.coef, 0.0)
-        slopes = np.zeros((len(shared), operator.width))
-        for cols in spans(
-            operator.width, BLOCK // 3 // (len(shared) * n * (shared.shape[1] + 2))
-        ):
-            columns = operator.dense(cols)
-            left = path.orthogonal(columns)
-            squares = dot(left * weights, left)
-            left *= (squares > 1e-20 * dot(columns * weights, columns))[..., None]
-            slopes[:, cols], existed = likelihood.slopes(
-                shared, base, flat(left, shape)
-            )
-            path.separated[..., path.ncomp] |= ~existed.reshape(shape)
-            if by_variance:
-                slopes[:, cols] *= flat(squares, shape)
-        path.add(unit(slopes).reshape(*shape, 1, -1))
+        blocks = spans(task.operator.width, BLOCK // 2 // (count * n * (width + 2)))
+        parts = in_threads(partial(_slopes, path, likelihood, shared, base), blocks)
+        slopes, squares, existed = zip(*parts, strict=True)
+        weight = np.hstack(slopes) * (np.hstack(squares) if by_variance else 1)
+        path.separated[..., a] = ~np.all(existed, 0).reshape(shape)
+        path.add(unit(weight).reshape(*shape, 1, -1))
     return path
