@@ -74,7 +74,7 @@ def arrays(frame, outcomes=1):
     ].to_numpy().squeeze()
 
 
-def best_time(run, budget=2.0):
+def best_time(run, budget=1.0):
     """The answer, and the least of up to 20 timings taken within about the budget."""
     timings = []
     while len(timings) < 20 and (

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import EPS, Array, dot, ratio
+from ..arrays import Array, dot, flip, ratio
 from .operators import Whole
 from .path import Path
 from .problems import Problems
@@ -14,6 +14,8 @@ from .task import Task
 
 #: The level of each comparison in the pairwise screen.
 PAIRWISE_LEVEL = 0.1
+#: Added to a variance, so that a column of zeros scores zero.
+TINY = 1e-300
 
 
 def _largest(values: Array, count: int) -> Array:
@@ -91,27 +93,23 @@ def _by_class(
         weights.reshape(-1, weights.shape[-1])
     ):
         sums, scatter = (moment.reshape(*sizes.shape[:-1], -1) for moment in block)
-        means = sums * ratio(1.0, sizes)
+        # Slightly short means leave rounding no room to make the scatter zero or less.
+        means = sums * ratio(1 - 1e-13, sizes)
         sums *= means
         scatter -= sums
-        # A column that is constant within each class still gets a finite statistic.
-        sums *= EPS
-        sums += 1e-300
-        found.append(statistic(sizes, means, np.maximum(scatter, sums, out=scatter)))
+        found.append(statistic(sizes, means, scatter))
     return np.concatenate(found, -1)
 
 
 def _welch_t(sizes: Array, means: Array, scatter: Array) -> Array:
-    scatter *= ratio(1.0, sizes * (sizes - 1), 1.0)
-    return (means[:, :, 0] - means[:, :, 1]) / np.sqrt(
-        scatter[:, :, 0] + scatter[:, :, 1]
-    )
+    variance = flip(ratio(1.0, sizes * (sizes - 1), 1.0)) @ scatter
+    return (means[:, :, 0] - means[:, :, 1]) / np.sqrt(variance[:, :, 0] + TINY)
 
 
 def _within(sizes: Array, scatter: Array) -> tuple[Array, Array]:
     """The pooled variance and its degrees of freedom."""
     freedom = np.maximum(sizes.sum(2) - (sizes > 0).sum(2), 1)
-    return scatter.sum(2) / freedom, freedom
+    return scatter.sum(2) / freedom + TINY, freedom
 
 
 def _f(sizes: Array, means: Array, scatter: Array) -> Array:

@@ -198,8 +198,10 @@ def _finite_rows(values: Any) -> np.ndarray:
         with np.errstate(all="ignore"):
             return np.isfinite(part @ ones[: part.shape[1]])
 
-    if not isinstance(values, np.ndarray) or values.size < LARGE:
+    if not isinstance(values, np.ndarray):
         return check(values)
+    if values.size < LARGE:  # without BLAS, whose threads would spin on afterwards
+        return np.isfinite(np.einsum("ij->i", values))
     if values.strides[0] > values.strides[1]:
         return np.concatenate(in_threads(check, np.array_split(values, 4)))
     return np.all(in_threads(check, np.array_split(values, 4, axis=1)), axis=0)

@@ -31,11 +31,10 @@ def _best_direction(e: Array, d: Array, gamma: float) -> Array:
         return z, variance, shift - stationary
 
     low = gamma * GRAM_NOISE if gamma < 1 else 1e-16
-    grid = np.linspace(np.log(low), np.log(2 * max(gamma, 1) / abs(1 - gamma)), 160)
-    z, variance, _ = candidate(grid)
+    grid = np.linspace(np.log(low), np.log(2 * max(gamma, 1) / abs(1 - gamma)), 100)
+    z, variance, excess = candidate(grid)
     # There can be several stationary points: bracket the best, then bisect.
     criterion = np.log(dot(z, d) ** 2 + 1e-300) + (gamma - 1) * np.log(variance)
-    excess = candidate(grid)[2]
     crossing = (excess[..., :-1] < 0) & (excess[..., 1:] >= 0)
     height = np.maximum(criterion[..., :-1], criterion[..., 1:])
     best = np.where(crossing, height, -np.inf).argmax(-1)[..., None]
