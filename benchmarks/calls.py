@@ -41,7 +41,7 @@ def once(run):
 
 
 def timings(name, data, folder, resample):
-    call, path, row = MODELS[name][0], Path(folder, "model"), data[:1]
+    call, path, row = MODELS[name][0], Path(folder, "model.html"), data[:1]
     yield "fit, ncomp=5", best_time(lambda: call(data, 5).coef(), 0.3)[1]
     fit, seconds = once(lambda: call(data))
     yield "fit, auto", seconds

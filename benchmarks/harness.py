@@ -29,7 +29,7 @@ def describe_machine():
 
 
 def predictors(n, p, seed=0, order="F"):
-    """Thirty factors of falling strength, plus noise, around means that are not zero."""
+    """Thirty factors of falling strength, plus noise, around nonzero means."""
     rng = np.random.default_rng(seed)
     factors = rng.normal(size=(n, 30))
     x = np.empty((n, p), order=order)
@@ -96,7 +96,7 @@ def peak_megabytes(run):
 
 
 def in_r(library, frame, code):
-    """Time R code that sees ``data``, a matrix, and gives numbers. None if R lacks it."""
+    """Time R code that sees ``data``, a matrix, and gives numbers; or None."""
     rscript = os.environ.get(f"RSCRIPT_{library.upper()}") or shutil.which("Rscript")
     check = [rscript, "-e", f"library({library})"]
     if not rscript or subprocess.run(check, capture_output=True).returncode:
@@ -121,7 +121,7 @@ def in_r(library, frame, code):
 
 @dataclass
 class Peer:
-    """The fastest of ``ways`` counts. It does ``share`` of the work, and is scaled up."""
+    """The fastest of ``ways`` counts. It does only ``share`` of the work."""
 
     name: str
     ways: list
@@ -153,7 +153,8 @@ def race(name, ours, *peers):
         aim = f"{peer.aim or '':>6}"
         verdict = "  MISSED" if peer.aim and ratio < peer.aim else ""
         print(
-            f"{left}  {label:16}{ratio * seconds:9.4f}{ratio:8.1f}{aim}{differs:9.0e}{verdict}",
+            f"{left}  "
+            f"{label:16}{ratio * seconds:9.4f}{ratio:8.1f}{aim}{differs:9.0e}{verdict}",
             flush=True,
         )
         left = " " * len(left)

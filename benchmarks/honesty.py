@@ -35,7 +35,7 @@ def real_data():
 
 
 def noise(seed, n, p):
-    """Outcomes that depend on nothing, or on the covariate z, as ``confounded`` does."""
+    """Outcomes that depend on nothing, or like ``confounded`` on z."""
     rng = np.random.default_rng(seed)
     z, (death, censoring) = (
         rng.normal(size=n),
@@ -113,7 +113,7 @@ def latent(rng, loadings, n):
 
 
 def levels(n, p):
-    """Over 200 training sets: coverage, and the shares of fresh and own rows flagged."""
+    """Over 200 training sets: coverage, and fresh and own rows flagged."""
     found = []
     for seed in range(200):
         rng = np.random.default_rng(seed)

@@ -26,7 +26,8 @@ def forms(data):
 
 def main(wanted):
     print(
-        f"{'table':18}{'interface':16}{'fit, s':>9}{'ratio':>7}{'validated':>11}{'ratio':>7}"
+        f"{'table':18}{'interface':16}{'fit, s':>9}{'ratio':>7}"
+        f"{'validated':>11}{'ratio':>7}"
     )
     for n, p in ((60, 400), (200, 20_000), (1000, 2000), (100_000, 200)):
         if not wanted(name := f"{n:,} x {p:,}"):
@@ -36,7 +37,7 @@ def main(wanted):
             k: lambda form=form: plsr("y ~ .", form, 10)
             for k, form in forms(data).items()
         }
-        fits["scikit-learn"] = lambda xy=arrays(data): PLSRegressor(10).fit(*xy).model_
+        fits["scikit-learn"] = lambda d=data: PLSRegressor(10).fit(*arrays(d)).model_
         # Sparse data are set beside the same numbers in a dense table.
         thin = data.where((data > data.quantile(0.95)) | (data.columns == "y"), 0.0)
         matrix = {"y": thin["y"], "x": csr_array(arrays(thin)[0])}
@@ -48,6 +49,7 @@ def main(wanted):
             if label.startswith("pandas"):
                 base = alone, validated
             print(
-                f"{name:18}{label:16}{alone:9.4f}{alone / base[0]:7.2f}{validated:11.4f}{validated / base[1]:7.2f}",
+                f"{name:18}{label:16}{alone:9.4f}{alone / base[0]:7.2f}"
+                f"{validated:11.4f}{validated / base[1]:7.2f}",
                 flush=True,
             )

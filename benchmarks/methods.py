@@ -54,7 +54,7 @@ def pca(x, y):
 
 
 def singular(x):
-    """The squared singular values and right singular vectors, by the smaller Gram matrix."""
+    """Squared singular values and right vectors, by the smaller Gram matrix."""
     wide = len(x) < x.shape[1]
     values, vectors = np.linalg.eigh(x @ x.T if wide else x.T @ x)
     kept = values > 1e-10 * values[-1]

@@ -82,8 +82,9 @@ def validated_fit(name, n, p, ncomp, count, scale, aim, order="F"):
 
     routes = [(FastPLS, 2)] if n > p else [(PLS, 1), (FastPLS, 1)]
     segments = ", ".join(map(str, folds)) if n < 1000 else None
-    in_pls = f"""fit <- plsr(data[, 1] ~ data[, -1], {ncomp}, scale = {str(scale).upper()},
-        validation = "CV", segments = split(1:{n}, c({segments})), model = FALSE)
+    in_pls = f"""fit <- plsr(data[, 1] ~ data[, -1], {ncomp},
+        scale = {str(scale).upper()}, validation = "CV",
+        segments = split(1:{n}, c({segments})), model = FALSE)
         sqrt(fit$validation$PRESS / {n})"""
     peers = [
         Peer(
@@ -353,10 +354,12 @@ def ridge(name, validate):
     )
     folds = gpls("y ~ .", data, 3).cv.folds
     # rpls scales with divisor n, so its penalty is a little larger for the same fit.
-    one = "rpls(data[kept, 1], data[kept, -1], 200 * sum(kept) / (sum(kept) - 1), 3, data[rows, -1])"
+    one = """rpls(data[kept, 1], data[kept, -1], 200 * sum(kept) / (sum(kept) - 1), 3,
+        data[rows, -1])"""
     if validate:
         code = f"""folds <- c({", ".join(map(str, folds))}); found <- numeric(62)
-            for (f in 1:10) {{ rows <- folds == f; kept <- !rows; found[rows] <- {one}$proba.test }}
+            for (f in 1:10) {{ rows <- folds == f; kept <- !rows
+                found[rows] <- {one}$proba.test }}
             found"""
     else:
         code = f"kept <- rep(TRUE, 62); rows <- 1:2; {one}$Coefficients"

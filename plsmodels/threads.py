@@ -1,4 +1,4 @@
-"""Sharing out work that BLAS does not spread well: copies, small products, and the like."""
+"""Sharing out work that BLAS does not spread well: copies and small products."""
 
 from __future__ import annotations
 

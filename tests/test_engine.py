@@ -1,5 +1,6 @@
 """Every route through the engine equals a plain refit of each fold."""
 
+import importlib
 import tracemalloc
 
 import numpy as np
@@ -7,10 +8,11 @@ import pandas as pd
 import pytest
 from support import X, close, predictors, simulate, textbook_pls
 
-from plsmodels import RankWarning, datasets, plsda, plsr
+from plsmodels import ConvergenceWarning, RankWarning, datasets, gpls, plsda, plsr
 from plsmodels.components import dense_matrix, task
 from plsmodels.resampling import budget
 
+RIDGE = importlib.import_module("plsmodels.outcomes.methods.ridge")
 ROUTES = ["products", "rows", "columns"]
 
 
@@ -174,3 +176,38 @@ def test_tall_data_stored_fold_by_fold_give_the_same_results(
         lambda f: f.outliers().astype(float),
     ):
         close(ask(fit), ask(plain))
+
+
+@pytest.mark.parametrize("shape", [(40, 60), (120, 10)])
+@pytest.mark.parametrize(
+    ("left", "options"),
+    [
+        ("two", {}),
+        ("three", {"weights": "w"}),
+        ("count", {"family": "poisson", "penalty": 0.5, "select": 8}),
+    ],
+)
+def test_ridge_by_conjugate_gradients_equals_exact_newton_steps(
+    shape, left, options, monkeypatch
+):
+    def results():
+        fit = gpls(f"{left} ~ {X} + adjust(z)", simulate(*shape), 3, **options)
+        assert fit.converged
+        return (
+            fit.coef(),
+            fit.cv.table,
+            fit.permutation_test(3, measure="deviance").null,
+        )
+
+    exact = results()
+    monkeypatch.setattr(RIDGE, "decomposes", lambda *_: False)
+    for ours, theirs in zip(results(), exact):
+        close(ours, theirs)
+
+
+def test_conjugate_gradients_notice_separation(monkeypatch):
+    monkeypatch.setattr(RIDGE, "decomposes", lambda *_: False)
+    with pytest.warns(ConvergenceWarning, match="Raise penalty"):
+        assert np.isfinite(
+            gpls(f"two ~ {X}", simulate(30, 60), 2, penalty=0).coef()
+        ).all()

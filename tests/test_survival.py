@@ -1,4 +1,4 @@
-"""Curves, measures and awkward outcomes of plscox, against lifelines and plain loops."""
+"""Curves, measures and awkward outcomes of plscox, against lifelines and loops."""
 
 import lifelines
 import numpy as np

@@ -67,6 +67,10 @@ class Matrix(ABC):
     def _gram_of(self, rows: Array, weights: Array) -> Array:
         """``X' W X`` (F, p, p) over each set of ``rows`` (F, m)."""
 
+    @property
+    def keeps_folds(self) -> bool:
+        return self._folds is not None
+
     def _grams_by_fold(self, folds: Array, base: Array) -> Array:
         members = (np.flatnonzero(folds == f)[None] for f in range(folds.max() + 1))
         return np.concatenate(
@@ -175,4 +179,4 @@ class Matrix(ABC):
         return self.row_gram(None)
 
     def settle(self, folds: Array | None) -> None:  # noqa: B027
-        """Let go of the user's memory. Each of ``folds`` is likely to be left out whole."""
+        """Let go of the user's memory. Each fold is likely to be left out whole."""

@@ -114,7 +114,7 @@ class Problems:
 
     @cached
     def counts(self) -> Array:
-        """The weight of each column's observed cells: (F, 1, p), or (F, 1, 1) if all."""
+        """The weight of each column's observed cells: (F, 1, p or 1)."""
         total, gaps = self.total[..., None], self.matrix.gaps
         return (
             total if gaps is None else total - (self.training.weights @ gaps)[:, None]

@@ -86,7 +86,7 @@ def _by_class(
     members: Array,
     statistic: Callable[[Array, Array, Array], Array],
 ) -> Array:
-    """A statistic of the class sizes (F, P, K, 1), means and scatter (F, P, K, columns)."""
+    """A statistic of the class sizes (F, P, K, 1), means and scatter (..., p)."""
     weights = members * problems.weights[:, :, None]
     sizes, found = weights.sum(-1, keepdims=True), []
     for block in problems.matrix.moments_in_blocks(

@@ -247,7 +247,9 @@ def cheapest_route(operator: Operator, vectors: int, steps: int) -> str:
         built = 0 if grams == 1 and "kernel" in vars(problems.matrix) else grams
         rows = built * 0.035 * n * n * p
         rows += grams * steps * multiply(n * n, each * folds / grams)
-        passes = 1 + problems.training.rows.size / n * (problems.shape[0] > 20)
+        passes: float = 1 + problems.training.rows.size / n * (problems.shape[0] > 20)
+        if problems.matrix.keeps_folds and problems.training.removed.any():
+            passes *= min(folds / 10, 1)  # the other pieces will use the same X'X
         columns = passes * 0.035 * n * p * p
         columns += folds * (4 * p * p + steps * multiply(p * p, each))
     route, gram = ("rows", rows) if p >= n else ("columns", columns)

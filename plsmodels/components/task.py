@@ -36,7 +36,7 @@ class Task:
         return RowSpace(self.operator, metric, metric(self.y), gram=route == "rows")
 
     def start(self, ncomp: int, *, explicit: bool = False) -> Path:
-        """An empty path in the cheapest space; ``explicit`` if it will ``add`` weights."""
+        """An empty path in the cheapest space; ``explicit`` if it will ``add``."""
         route = cheapest_route(self.operator, self.y.shape[2], ncomp)
         if self.precise or (explicit and route == "rows"):
             route = "products"
@@ -64,10 +64,6 @@ class Method:
     per_column: bool = False  # fits a model to each predictor
     explicit: bool = False  # holds every weight vector of each problem
     fits_outcome: bool = False  # its path's coefficients need no second stage
-
-    @property
-    def heavy(self) -> bool:
-        return self.spectral or self.per_column or self.explicit
 
     def run(self, task: Task, ncomp: int) -> Path:
         """Extract, and do it again without Gram matrices if they lost too much."""

@@ -49,12 +49,14 @@ class Activities(Printable):
 def _require_gene_table(name: str, table: Any) -> None:
     if not isinstance(table, pd.DataFrame) or isinstance(table.index, pd.RangeIndex):
         raise DataError(
-            f"{name} must be a DataFrame with the gene labels as its index. Use set_index()."
+            f"{name} must be a DataFrame with the gene labels as its index. Use "
+            "set_index()."
         )
     if table.index.has_duplicates:
         gene = table.index[table.index.duplicated()][0]
         raise DataError(
-            f"{name} has several rows for the gene {gene!r}. Average or drop the repeats."
+            f"{name} has several rows for the gene {gene!r}. Average or drop the "
+            "repeats."
         )
 
 
@@ -90,8 +92,9 @@ def tfa(
     genes = connectivity.index.intersection(expression.index, sort=False)
     if len(genes) < 3:
         raise DataError(
-            f"connectivity and expression share {len(genes)} gene labels. Both need a row per "
-            "gene, under the same names; transpose a table that has the genes as columns."
+            f"connectivity and expression share {len(genes)} gene labels. Both need a "
+            "row per gene, under the same names; transpose a table that has the genes "
+            "as columns."
         )
     if unmatched := len(connectivity) + len(expression) - 2 * len(genes):
         warn(

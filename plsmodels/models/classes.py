@@ -96,7 +96,7 @@ class ClassFit(Fit):
         return self._presenter.present(logp, index, type)
 
     def fitted(self, *, ncomp: int | None = None, type: str | None = None) -> Any:
-        """The predictions for the training rows, of any ``type`` that ``predict`` takes."""
+        """The training rows' predictions, of any ``type`` that ``predict`` takes."""
         predicted = self.predict(ncomp=ncomp, type=type)
         return predicted.iloc[self._trained.design.used]
 

@@ -49,8 +49,9 @@ def _priors(given: Any, labels: ClassLabels) -> tuple[float, ...] | None:
         or abs(values.sum() - 1) > 0.02
     ):
         raise PlsError(
-            f"priors= must give each of {', '.join(map(repr, classes))} a positive share, "
-            'with a sum of 1. Pass a dict by class, a list in that order, or "equal".'
+            f"priors= must give each of {', '.join(map(repr, classes))} a positive "
+            "share, with a sum of 1. Pass a dict by class, a list in that order, or "
+            '"equal".'
         )
     return tuple(values[::-1].tolist() if labels.swapped else values.tolist())
 
@@ -130,15 +131,16 @@ class ClassificationFit(ClassFit):
     ) -> Any:
         """One prediction per row of ``newdata``, or of the fit's own table.
 
-        ``type`` is ``"class"`` (default); ``"prob"``, a column per class, calibrated unless
-        ``calibrate=False``; or ``"link"``, the uncalibrated discriminant that ``coef``
-        rebuilds: the log-odds of the positive class, or a score for each of several.
+        ``type`` is ``"class"`` (default); ``"prob"``, a column per class, calibrated
+        unless ``calibrate=False``; or ``"link"``, the uncalibrated discriminant that
+        ``coef`` rebuilds: the log-odds of the positive class, or a score for each of
+        several.
         """
         type = "class" if type is None else type
         if type == "prob" and self._outcome.classifier == "max":
             raise PlsError(
-                'classifier="max" gives no probabilities. Use type="link" for its predicted '
-                'indicators, or classifier="lda".'
+                'classifier="max" gives no probabilities. Use type="link" for its '
+                'predicted indicators, or classifier="lda".'
             )
         require_choice("type", type, ("class", "prob", "link"))
         size, (rows, link) = self._size(ncomp, 0), self._scored(newdata)
@@ -155,11 +157,13 @@ class ClassificationFit(ClassFit):
     def glm(self) -> Any:
         """The statsmodels result of the logistic regression on the scores.
 
-        Its standard errors and p-values ignore that the scores were built from the classes.
+        Its standard errors and p-values ignore that the scores were built from the
+        classes.
         """
         if self._outcome.classifier != "logistic":
             raise PlsError(
-                'Only classifier="logistic" fits a GLM. Refit with update(classifier="logistic").'
+                'Only classifier="logistic" fits a GLM. Refit with '
+                'update(classifier="logistic").'
             )
         family = logistic_family(len(self.classes))
         return self._kept(

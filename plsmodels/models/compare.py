@@ -23,7 +23,7 @@ from .results import Printable
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Printable):
-    """``table`` has a row per fit; ``splits`` a row per fit and repeat or random split."""
+    """``table`` has a row per fit; ``splits`` one per fit and repeat or split."""
 
     table: pd.DataFrame
     splits: pd.DataFrame
@@ -82,8 +82,9 @@ def _require_same_rows(fits: dict[Any, Fit]) -> None:
         }
         for what in (name for name, holds in same.items() if not holds):
             raise PlsError(
-                f"Fits {lead_label!r} and {label!r} differ in their {what}, so they cannot share "
-                "splits. Fit them to the same rows, with the same outcome, weights and groups."
+                f"Fits {lead_label!r} and {label!r} differ in their {what}, so they "
+                "cannot share splits. Fit them to the same rows, with the same "
+                "outcome, weights and groups."
             )
 
 
@@ -160,8 +161,9 @@ def compare(
 ) -> Comparison:
     """Score several fits to the same rows on identical splits.
 
-    Every fit is made again in each split, and nested if it chooses anything. The best of
-    many rows is still optimistic; to choose among settings, tune them within one fit.
+    Every fit is made again in each split, and nested if it chooses anything. The best
+    of many rows is still optimistic; to choose among settings, tune them within one
+    fit.
 
     Parameters
     ----------
@@ -193,7 +195,8 @@ def compare(
     if n is None:
         if train_size is not None or stratify is not None:
             raise PlsError(
-                "train_size= and stratify= belong to random splits. Give their number, n=."
+                "train_size= and stratify= belong to random splits. Give their number, "
+                "n=."
             )
         assert scheme is not None
         found = [_cross_validate(team, scheme, repeats) for team in teams]

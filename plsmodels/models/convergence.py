@@ -9,8 +9,9 @@ def _second_stage(solution: Solution, ncomp: int) -> tuple[int, list[str]]:
     head = solution.head(ncomp)
     if head.firth is not None and head.firth.any():
         return ncomp, [
-            "The scores separate the outcome, so maximum likelihood has no estimate and "
-            'Firth\'s fit took its place. Prefer fewer components, or method="ridge".'
+            "The scores separate the outcome, so maximum likelihood has no estimate "
+            "and Firth's fit took its place. Prefer fewer components, or "
+            'method="ridge".'
         ]
     if head.converged.all():
         return ncomp, []
@@ -49,13 +50,13 @@ def review(solution: Solution, ncomp: int) -> tuple[int, list[str]]:
         elif not method.nested:
             remedy += ", or the default method, which has no such iteration"
         messages.append(
-            f"{method.title} did not converge with ncomp={ncomp}, so its numbers are those "
-            f"of its closest step. {remedy}."
+            f"{method.title} did not converge with ncomp={ncomp}, so its numbers are "
+            f"those of its closest step. {remedy}."
         )
     if path.separated[..., :ncomp].any():
         messages.append(
-            "Some predictors separate the outcome once they join the earlier scores, so "
-            "their weights rest on a penalised or capped fit. Use fewer components, or the "
-            "default method."
+            "Some predictors separate the outcome once they join the earlier scores, "
+            "so their weights rest on a penalised or capped fit. Use fewer components, "
+            "or the default method."
         )
     return ncomp, messages

@@ -103,12 +103,14 @@ class FitCore:
             return self.ncomp
         if not is_count(ncomp) or ncomp < least:
             raise PlsError(
-                f"ncomp={ncomp!r} is not allowed. Give a whole number from {least} to {self.ncomp}."
+                f"ncomp={ncomp!r} is not allowed. Give a whole number from {least} to "
+                f"{self.ncomp}."
             )
         if ncomp > self.ncomp:
             raise PlsError(
-                f"ncomp={ncomp}, but this fit has {self.ncomp} component{'s' * (self.ncomp > 1)}. "
-                f"Ask for {self.ncomp} or fewer, or refit with update(ncomp={ncomp})."
+                f"ncomp={ncomp}, but this fit has {self.ncomp} "
+                f"component{'s' * (self.ncomp > 1)}. Ask for {self.ncomp} or fewer, or "
+                f"refit with update(ncomp={ncomp})."
             )
         return int(ncomp)
 
@@ -163,7 +165,7 @@ class FitCore:
         return eta if rows.offset is None else eta + rows.offset
 
     def _scored(self, newdata: Any) -> tuple[Rows, Callable[[int], Array]]:
-        """New rows, or else all the table's own, and their linear predictors by size."""
+        """New rows, or the table's own, and their linear predictors by size."""
         if newdata is not None:
             rows = self._blueprint.apply(newdata)
             return rows, lambda size: self._link(rows, size)

@@ -41,7 +41,7 @@ class Diagnostics(Intervals):
     def _rows_to_judge(
         self, newdata: Any
     ) -> tuple[Callable[[slice], Array], Array, pd.Index, Array]:
-        """A way to fetch X, the fixed terms, the labels, and which rows can be scored."""
+        """A way to fetch X, the fixed terms, the labels, and the usable rows."""
         if newdata is None:
             fetch, z = _own_rows(self._trained.solution.problems, np.arange(self.nobs))
             return fetch, z, self._index, np.ones(self.nobs, dtype=bool)
@@ -54,7 +54,7 @@ class Diagnostics(Intervals):
         return dense, fixed_terms(rows, self._blueprint), rows.index, rows.complete
 
     def _held_out_distances(self, size: int) -> tuple[Array, Array]:
-        """T² and Q of rows under models that did not see them, and the rows' weights."""
+        """T² and Q of rows under models that did not see them, and their weights."""
         trained = self._trained
         scheme = trained.scheme("A limit for new rows", ', or pass limits="moment"')
         splits = trained.splits
@@ -76,7 +76,8 @@ class Diagnostics(Intervals):
     def _moments(self, size: int, rows: str) -> Array:
         """(2, 4): the moments of T² and of Q.
 
-        ``rows`` is ``"all"`` the training rows, the ``"ordinary"`` ones, or ``"held out"``.
+        ``rows`` is ``"all"`` the training rows, the ``"ordinary"`` ones, or
+        ``"held out"``.
         """
 
         def compute() -> Array:
@@ -118,9 +119,10 @@ class Diagnostics(Intervals):
     ) -> pd.DataFrame:
         """Hotelling's T² and the residual Q of each row, their limits, and a flag.
 
-        By default about ``alpha`` of ordinary rows are flagged: each limit is a scaled χ²
-        quantile at ``alpha / 2``. For new rows it is fitted to the distances of held-out
-        rows, since on wide data the training rows' residuals are far too small.
+        By default about ``alpha`` of ordinary rows are flagged: each limit is a scaled
+        χ² quantile at ``alpha / 2``. For new rows it is fitted to the distances of
+        held-out rows, since on wide data the training rows' residuals are far too
+        small.
 
         ``limits="jackson_mudholkar"`` or ``"moment"`` gives the textbook limits of
         mdatools, each at ``alpha`` and from the training residuals.

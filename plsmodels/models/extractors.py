@@ -94,8 +94,8 @@ class Extractors(FitCore):
         predictor = self._predictor(size)
         if predictor.quadratic is not None:
             raise PlsError(
-                'classifier="qda" is not linear, so it has no coefficients. See vip(), or '
-                'use classifier="lda".'
+                'classifier="qda" is not linear, so it has no coefficients. See vip(), '
+                'or use classifier="lda".'
             )
         return predictor
 
@@ -123,8 +123,8 @@ class Extractors(FitCore):
     ) -> Any:
         """Variable importance in the projection (Wold et al. 1993).
 
-        ``VIP_j = sqrt(p * sum_a(g_a * w_ja**2) / sum_a(g_a))``, for unit-length
-        weights ``w`` and what each component explains of the outcome, ``g``. The squares
+        ``VIP_j = sqrt(p * sum_a(g_a * w_ja**2) / sum_a(g_a))``, for unit-length weights
+        ``w`` and what each component explains of the outcome, ``g``. The squares
         average 1 over all ``p`` predictors, selected or not.
 
         Parameters
@@ -165,11 +165,12 @@ class Extractors(FitCore):
     def explained_variance(
         self, *, ncomp: int | None = None, by_response: bool = False
     ) -> pd.DataFrame:
-        """The fractions of X and of the outcome that each component explains in training.
+        """The training fractions of X and the outcome that each component explains.
 
-        Both are of what ``adjust()`` leaves. The outcome's is of its variance in ``plsr``
-        and ``plsda``, of the deviance in ``gpls``, and of the attainable gain in partial
-        log-likelihood in ``plscox``. ``by_response`` adds columns for each response.
+        Both are of what ``adjust()`` leaves. The outcome's is of its variance in
+        ``plsr`` and ``plsda``, of the deviance in ``gpls``, and of the attainable gain
+        in partial log-likelihood in ``plscox``. ``by_response`` adds columns for each
+        response.
         """
         size = self._size(ncomp)
         found = self._components(size)
@@ -213,7 +214,7 @@ class Extractors(FitCore):
         )
 
     def projection(self, *, ncomp: int | None = None) -> pd.DataFrame:
-        """What multiplies the centred, scaled (and adjusted) predictors to give the scores."""
+        """What takes the centred, scaled (and adjusted) predictors to the scores."""
         return self._by_component(
             self._components(self._size(ncomp)).projection, self._terms
         )
@@ -252,7 +253,7 @@ class Extractors(FitCore):
         )
 
     def selectivity_ratio(self, *, ncomp: int | None = None) -> Any:
-        """Each predictor's variance explained by the fit's linear predictor, over the rest.
+        """Each predictor's variance explained by the linear predictor, over the rest.
 
         This is the target projection of Rajalahti et al. (2009), beyond any covariates.
         """
@@ -312,7 +313,7 @@ class Extractors(FitCore):
         return pd.DataFrame(columns, splines.predictors.repeat(points).rename("term"))
 
     def spline_importance(self, *, ncomp: int | None = None) -> pd.DataFrame:
-        """Under ``bs()``, each predictor's VIP over its whole basis, and its curve's range."""
+        """Under ``bs()``, each predictor's VIP over its basis, and its curve's range."""
         splines, curves = self._splines(), self.spline_curves(ncomp=ncomp)
         squares = (self.vip(ncomp=ncomp).to_numpy() ** 2)[splines.columns].mean(1)
         effects = curves.to_numpy()[:, 1:].reshape(

@@ -84,8 +84,9 @@ class Fit(Diagnostics):
     def update(self, **changes: Any) -> Self:
         """Fit again with some arguments changed.
 
-        A change of ``formula``, ``data``, ``groups``, ``weights``, ``subset``, ``missing``
-        or ``family`` reads the table as it now is. Any other uses the fit's own copy.
+        A change of ``formula``, ``data``, ``groups``, ``weights``, ``subset``,
+        ``missing`` or ``family`` reads the table as it now is. Any other uses the fit's
+        own copy.
         """
         trained = self._trained
         known = [*trained.options, "data"]
@@ -127,8 +128,8 @@ class Fit(Diagnostics):
         usable = rows.complete & ~np.isnan(y).any(0)
         if not usable.any():
             raise DataError(
-                "No new row has both an outcome and usable predictors. Use predict() for "
-                "rows without an outcome."
+                "No new row has both an outcome and usable predictors. Use predict() "
+                "for rows without an outcome."
             )
         if lost := int((~rows.complete & ~np.isnan(y).any(0)).sum()):
             warn(
@@ -208,14 +209,14 @@ class Fit(Diagnostics):
         return coef.to_frame("estimate") if coef.ndim == 1 else coef
 
     def summary(self) -> Summary:
-        """Held-out figures beside training ones, the components, and the top predictors.
+        """Held-out and training figures, the components, and the top predictors.
 
         After any automatic choice the held-out figures are nested.
         """
         return self._kept("summary", lambda: summaries.summarise(self, labels=True))
 
     def plot(self, kind: str | None = None, **options: Any) -> Any:
-        """Draw one plot on ``ax=`` and return the axes; or, alone, a four-panel overview.
+        """Draw one plot on ``ax=`` and return the axes; alone, a four-panel overview.
 
         The manual's page on plots lists the kinds and their options.
         """
@@ -224,7 +225,7 @@ class Fit(Diagnostics):
         return plot(self, kind, **options)
 
     def report(self, path: str | os.PathLike[str], **options: Any) -> None:
-        """Write one self-contained HTML page: data, methods, performance and figures."""
+        """Write a self-contained HTML page of data, methods, results and figures."""
         from .report import write_report
 
         write_report(self, path, **options)
@@ -238,6 +239,6 @@ class Fit(Diagnostics):
     def __repr__(self) -> str:
         formula = self.formula if len(self.formula) < 60 else self.formula[:56] + " ..."
         return (
-            f"<{self.call} fit: {formula}; {self.nobs} rows, {len(self._terms)} predictors, "
-            f"ncomp={self.ncomp}, method={self.settings['method']!r}>"
+            f"<{self.call} fit: {formula}; {self.nobs} rows, {len(self._terms)} "
+            f"predictors, ncomp={self.ncomp}, method={self.settings['method']!r}>"
         )

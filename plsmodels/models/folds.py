@@ -36,16 +36,16 @@ def _as_labels(scheme: Scheme) -> Scheme:
         ) from None
     if any(np.max(rows, initial=0) >= scheme.n for pair in pairs for rows in pair):
         raise PlsError(
-            f"The splitter given as cv= names rows beyond the {scheme.n} in use, since some "
-            "were left out. Pass the fold labels themselves as cv=."
+            f"The splitter given as cv= names rows beyond the {scheme.n} in use, since "
+            "some were left out. Pass the fold labels themselves as cv=."
         )
     labels = np.full(scheme.n, -1)
     for fold, (train, test) in enumerate(pairs):
         units = np.arange(scheme.n) if scheme.groups is None else scheme.groups
         if np.isin(units[test], units[train]).any():
             raise PlsError(
-                "The splitter given as cv= trains and tests on the same group or row. Use "
-                "a group-aware splitter such as GroupKFold, or a fold count."
+                "The splitter given as cv= trains and tests on the same group or row. "
+                "Use a group-aware splitter such as GroupKFold, or a fold count."
             )
         labels[test] = fold
     partition = sum(len(test) for _, test in pairs) == scheme.n and labels.min() >= 0
@@ -66,8 +66,8 @@ def scheme_for(
             and len(np.unique(np.stack([groups, labels]), axis=1).T) > units
         ):
             raise PlsError(
-                "The folds given as cv= split a group between training and testing. Give "
-                "each group one fold, or pass a fold count."
+                "The folds given as cv= split a group between training and testing. "
+                "Give each group one fold, or pass a fold count."
             )
         scheme = replace(plain, labels=labels)
     elif is_splitter(cv):
@@ -123,7 +123,7 @@ def require_classes_to_spare(design: Design, scheme: Scheme) -> None:
     if lone:
         raise PlsError(
             f"Class {', '.join(map(repr, lone))} of {design.blueprint.y_names[0]!r} "
-            f"{'each lie' if len(lone) > 1 else 'lies'} in a single {kind}, so validation "
-            "could never both train on it and test it. Merge or drop such classes, or give "
-            "ncomp with cv=None."
+            f"{'each lie' if len(lone) > 1 else 'lies'} in a single {kind}, so "
+            "validation could never both train on it and test it. Merge or drop such "
+            "classes, or give ncomp with cv=None."
         )

@@ -41,14 +41,15 @@ def _family_name(family: Any) -> str | None:
     name, link = type(family).__name__, type(getattr(family, "link", None)).__name__
     if _LINKS.get(name.lower()) != link.lower():
         raise PlsError(
-            f"family={name}, with link {link}, is not supported. Use a statsmodels Binomial(), "
-            'Poisson() or Gaussian() with its default link, or a name such as "multinomial".'
+            f"family={name}, with link {link}, is not supported. Use a statsmodels "
+            "Binomial(), Poisson() or Gaussian() with its default link, or a name such "
+            'as "multinomial".'
         )
     return name.lower()
 
 
 class GeneralisedFit(Fit):
-    """What ``gpls`` returns. For classes it also has ``confusion`` and ``misclassified``."""
+    """What ``gpls`` returns."""
 
     call = "gpls"
     _outcome: Generalised
@@ -71,8 +72,8 @@ class GeneralisedFit(Fit):
         refuse_terms(blueprint, f"a {family} gpls", offset=family == "multinomial")
         if family == "binomial" and count > 2:
             raise DataError(
-                f'family="binomial" needs two classes, but {blueprint.y_names[0]!r} has {count}. '
-                'Use family="multinomial".'
+                f'family="binomial" needs two classes, but {blueprint.y_names[0]!r} '
+                f'has {count}. Use family="multinomial".'
             )
         if len(blueprint.y_names) > 1:
             raise FormulaError("gpls takes one response. Use plsr for several.")
@@ -144,9 +145,9 @@ class GeneralisedFit(Fit):
     ) -> Any:
         """One prediction per row of ``newdata``, or of the fit's own table.
 
-        ``type`` is ``"response"`` (default): the mean, the positive class's probability,
-        or a column for each of several classes; ``"link"``, with any offset; and for
-        classes ``"class"`` or ``"prob"``, a column per class.
+        ``type`` is ``"response"`` (default): the mean, the positive class's
+        probability, or a column for each of several classes; ``"link"``, with any
+        offset; and for classes ``"class"`` or ``"prob"``, a column per class.
         """
         type = "response" if type is None else type
         require_choice("type", type, ("response", "link", *self._presenter.types))
@@ -154,14 +155,14 @@ class GeneralisedFit(Fit):
         return self._present(link(size), rows.index, size, type)
 
     def fitted(self, *, ncomp: int | None = None, type: str | None = None) -> Any:
-        """The predictions for the training rows, of any ``type`` that ``predict`` takes."""
+        """The training rows' predictions, of any ``type`` that ``predict`` takes."""
         return self.predict(ncomp=ncomp, type=type).iloc[self._trained.design.used]
 
     def residuals(self, *, ncomp: int | None = None, type: str = "deviance") -> Any:
-        """``"deviance"``, ``"pearson"`` or ``"response"`` residuals of the training rows.
+        """``"deviance"``, ``"pearson"`` or ``"response"`` training residuals.
 
-        They are not multiplied by the weights. For several classes the deviance residual
-        has no sign, and the others have a column per class.
+        They are not multiplied by the weights. For several classes the deviance
+        residual has no sign, and the others have a column per class.
         """
         require_choice("type", type, ("deviance", "pearson", "response"))
         trained, outcome = self._trained, self._outcome
@@ -200,14 +201,15 @@ class GeneralisedFit(Fit):
 
     @property
     def glm(self) -> Any:
-        """The statsmodels result of the GLM on the scores, for ``bastien`` and ``plsm2``.
+        """The statsmodels GLM on the scores, for ``bastien`` and ``plsm2``.
 
-        Its standard errors and p-values ignore that the scores were built from the outcome.
+        Its standard errors and p-values ignore that the scores were built from the
+        outcome.
         """
         if self._outcome.direct:
             raise PlsError(
-                f"method={self.settings['method']!r} fits no GLM on the scores. Use coef(), or "
-                'method="bastien" or "plsm2".'
+                f"method={self.settings['method']!r} fits no GLM on the scores. Use "
+                'coef(), or method="bastien" or "plsm2".'
             )
         trained = self._trained
         firth = bool(np.any(trained.solution.head(self.ncomp).firth))

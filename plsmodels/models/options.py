@@ -123,7 +123,8 @@ def check_common(options: Options) -> None:
     if not isinstance(options["scale"], bool | np.bool_):
         if not (isinstance(options["scale"], str) and options["scale"] == "pareto"):
             raise PlsError(
-                f'scale={options["scale"]!r} is not allowed. Give True, False or "pareto".'
+                f"scale={options['scale']!r} is not allowed. Give True, False or "
+                '"pareto".'
             )
     count("seed", options["seed"], 0)
     jobs = options["n_jobs"]
@@ -173,8 +174,9 @@ def procedure_for(
     for counts in (each for each in parameters if isinstance(each, tuple)):
         if len(counts) < ncomp and not auto:
             raise PlsError(
-                f"keep={counts} gives {len(counts)} counts for {ncomp} components. A tuple "
-                "holds one count per component; use a list to tune a single count."
+                f"keep={counts} gives {len(counts)} counts for {ncomp} components. A "
+                "tuple holds one count per component; use a list to tune a single "
+                "count."
             )
         ncomp = min(ncomp, len(counts))
     rule = outcome.rule if options["rule"] is None else options["rule"]

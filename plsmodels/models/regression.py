@@ -76,8 +76,9 @@ class RegressionFit(Fit):
         """One prediction per row of ``newdata``, or of the fit's own table.
 
         Columns are matched by name, and a row that cannot be scored is NaN.
-        ``interval="prediction"`` gives ``fit``, ``lower`` and ``upper``: a t quantile at
-        ``level`` (0.95) times the cross-validated RMSEP, the same width for every row.
+        ``interval="prediction"`` gives ``fit``, ``lower`` and ``upper``: a t quantile
+        at ``level`` (0.95) times the cross-validated RMSEP, the same width for every
+        row.
         """
         require_choice("type", type or "response", ("response",))
         size, names = self._size(ncomp, 0), self._blueprint.y_names
@@ -110,10 +111,10 @@ class RegressionFit(Fit):
         return self.observed - self.fitted(ncomp=ncomp).to_numpy()
 
     def evaluate(self, newdata: Any, *, ncomp: int | None = None) -> pd.Series:
-        """``rmsep`` and ``q2`` (about the test mean) on a test set, and for each response:
+        """``rmsep`` and ``q2`` (about the test mean) of a test set; and per response:
 
-        ``bias``, the mean of predicted less observed; ``sep``, the standard deviation of
-        those errors; ``rpd``, the response's standard deviation over ``sep``; and
+        ``bias``, the mean of predicted less observed; ``sep``, the standard deviation
+        of those errors; ``rpd``, the response's standard deviation over ``sep``; and
         ``rpiq``, its interquartile range over ``rmsep``.
         """
         size = self._size(ncomp, 0)

@@ -164,12 +164,12 @@ class Resampled(Extractors):
     def permutation_test(
         self, n: int = 999, *, measure: str | None = None, seed: int | None = None
     ) -> PermutationTest:
-        """Test whether the predictors carry any signal, by ``n`` shuffles of the outcome.
+        """Test whether the predictors carry a signal, by ``n`` shuffles of the outcome.
 
-        Each shuffle repeats the fit's whole validation, with its selection and automatic
-        choices. With ``adjust()``, the test is of what the predictors carry beyond the
-        covariates. ``measure`` defaults to ``q2``, ``auc`` for classes, ``deviance`` for
-        counts, or ``concordance``.
+        Each shuffle repeats the fit's whole validation, with its selection and
+        automatic choices. With ``adjust()``, the test is of what the predictors carry
+        beyond the covariates. ``measure`` defaults to ``q2``, ``auc`` for classes,
+        ``deviance`` for counts, or ``concordance``.
         """
         name = self._evidence(measure)
         return self._permute(_Measure(self._outcome, name, False), name, n, seed)
@@ -177,11 +177,11 @@ class Resampled(Extractors):
     def added_value(
         self, n: int = 999, *, measure: str | None = None, seed: int | None = None
     ) -> AddedValue:
-        """Held-out performance of the ``adjust()`` covariates alone and with the components."""
+        """Held-out performance of ``adjust()``'s terms, alone and with components."""
         if not len(self._blueprint.z_names):
             raise PlsError(
-                "added_value() compares with the adjust() covariates, and the formula has "
-                "none. Add adjust(...), or use permutation_test()."
+                "added_value() compares with the adjust() covariates, and the formula "
+                "has none. Add adjust(...), or use permutation_test()."
             )
         name, trained, outcome = self._evidence(measure), self._trained, self._outcome
         test = self._permute(
@@ -202,9 +202,9 @@ class Resampled(Extractors):
     ) -> Rerandomization:
         """Repeat the whole analysis on ``n`` random splits into training and test rows.
 
-        The ``cv_`` columns validate the training part under the fit's own scheme, nested
-        if it chooses anything; the ``test_`` columns score the rest. ``stratify`` keeps
-        the shares of the classes or events.
+        The ``cv_`` columns validate the training part under the fit's own scheme,
+        nested if it chooses anything; the ``test_`` columns score the rest.
+        ``stratify`` keeps the shares of the classes or events.
         """
         trained = self._trained
         scheme = self._scheme_for(None, None, seed, 1) if trained.validated else None
@@ -224,7 +224,7 @@ def rerandomize_all(
     train_size: float,
     stratify: bool,
 ) -> tuple[list[pd.DataFrame], Splits]:
-    """For fits that share a study. ``plain`` draws the splits; ``scheme`` validates in them."""
+    """For fits of one study. ``plain`` draws the splits; ``scheme`` validates."""
     first = fits[0]._trained
     n, share = count("n", n), fraction("train_size", train_size)
     for trained in (fit._trained for fit in fits):
@@ -235,8 +235,8 @@ def rerandomize_all(
             )
         elif trained.procedure.chooses or trained.outcome.calibrate:
             raise PlsError(
-                "Choosing and calibrating need cross-validation inside each split, but cv=None. "
-                "Give cv a fold count, or fix ncomp and pass calibrate=False."
+                "Choosing and calibrating need cross-validation inside each split, but "
+                "cv=None. Give cv a fold count, or fix ncomp and pass calibrate=False."
             )
     halves = plain.halves(first.study.weights, n, share, flag("stratify", stratify))
     procedures = [fit._trained.procedure for fit in fits]

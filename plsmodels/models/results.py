@@ -10,7 +10,6 @@ import pandas as pd
 
 from ..reporting.summary import Section, Summary
 
-
 #: The measures that have a fixed scale, and so a fixed number of decimals.
 FORMATS: dict[Any, str] = dict.fromkeys(
     ["q2", "error", "balanced_error", "log_loss", "auc", "concordance", "brier"], ".3f"
@@ -142,8 +141,9 @@ class RiskGroups(Printable):
 
     def summary(self) -> Summary:
         text = [
-            f"p = {self.p_value:.4g} for a trend across the groups ({len(self.test.null)} "
-            "shuffles). A χ² log-rank p-value would be too small for out-of-fold groups."
+            f"p = {self.p_value:.4g} for a trend across the groups "
+            f"({len(self.test.null)} shuffles). A χ² log-rank p-value would be too "
+            "small for out-of-fold groups."
         ]
         return Summary(
             "Out-of-fold risk groups", [], [Section("groups", "", self.table, text)]

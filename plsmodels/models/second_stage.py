@@ -39,7 +39,8 @@ def _multinomial(terms: pd.DataFrame, y: Array, logits: Array, weights: Array) -
 
     if (weights % 1).any():
         raise PlsError(
-            "statsmodels' MNLogit takes no fractional weights. Use coef(), or whole-number weights."
+            "statsmodels' MNLogit takes no fractional weights. Use coef(), or "
+            "whole-number weights."
         )
     start = _coefficients(terms.to_numpy(), logits[1:] - logits[:1])
     copies = np.repeat(np.arange(len(terms)), weights.astype(int))
@@ -126,6 +127,6 @@ def cox(trained: Trained, frame: pd.DataFrame) -> Any:
             )
         except ConvergenceError:
             raise PlsError(
-                "lifelines cannot fit these scores: the likelihood is monotone, or some "
-                "covariates are collinear. Use fewer components or covariates."
+                "lifelines cannot fit these scores: the likelihood is monotone, or "
+                "some covariates are collinear. Use fewer components or covariates."
             ) from None

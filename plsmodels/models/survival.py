@@ -83,7 +83,7 @@ class SurvivalFit(Fit):
 
     @property
     def calibration_factor(self) -> float:
-        """What shrinks the components' part of the linear predictor in survival curves."""
+        """What shrinks the components' part of the risk in survival curves."""
         return self._factor(self.ncomp)
 
     @property
@@ -122,10 +122,11 @@ class SurvivalFit(Fit):
         """One prediction per row of ``newdata``, or of the fit's own table.
 
         ``type`` is ``"lp"`` (default), centred at the training means, where higher is
-        worse; ``"risk"``, its exponential; ``"survival"``, a step function with a column
-        for each of ``times`` (by default the training event times); or ``"median"``,
-        infinite if the curve stays above a half. The last two are calibrated unless
-        ``calibrate=False``. Past the last training event a curve stays level.
+        worse; ``"risk"``, its exponential; ``"survival"``, a step function with a
+        column for each of ``times`` (by default the training event times); or
+        ``"median"``, infinite if the curve stays above a half. The last two are
+        calibrated unless ``calibrate=False``. Past the last training event a curve
+        stays level.
         """
         type = "lp" if type is None else type
         require_choice("type", type, ("lp", "risk", "survival", "median"))
@@ -153,8 +154,8 @@ class SurvivalFit(Fit):
             )
             if len(times) * len(eta) > 2e8:
                 raise PlsError(
-                    f"Curves for {len(eta):,} rows at all {len(times):,} event times would take "
-                    f"{8e-9 * len(times) * len(eta):,.0f} GB. Give times=."
+                    f"Curves for {len(eta):,} rows at all {len(times):,} event times "
+                    f"would take {8e-9 * len(times) * len(eta):,.0f} GB. Give times=."
                 )
         curves = baseline.survival(eta, self._strata(rows), _times(times))
         return pd.DataFrame(
@@ -170,7 +171,7 @@ class SurvivalFit(Fit):
     def residuals(
         self, *, ncomp: int | None = None, type: str = "martingale"
     ) -> pd.Series:
-        """``"martingale"`` or ``"deviance"`` residuals, not multiplied by the weights."""
+        """``"martingale"`` or ``"deviance"`` residuals, not times the weights."""
         require_choice("type", type, ("martingale", "deviance"))
         solution, event = self._trained.solution, self._trained.design.y[:, 1]
         expected = solution.task.likelihood.expected(
@@ -268,8 +269,9 @@ class SurvivalFit(Fit):
     ) -> pd.DataFrame:
         """The Brier score and time-dependent AUC, held out or on a test set.
 
-        ``brier_km`` is the score of the judged rows' own Kaplan-Meier curve. Censoring is
-        estimated on those rows too. ``times`` defaults to the deciles of the event times.
+        ``brier_km`` is the score of the judged rows' own Kaplan-Meier curve. Censoring
+        is estimated on those rows too. ``times`` defaults to the deciles of the event
+        times.
         """
         grid = self._usual_times if times is None else _times(times)
         if newdata is None:
@@ -299,11 +301,12 @@ class SurvivalFit(Fit):
     def risk_groups(
         self, k: int = 2, *, n: int = 999, seed: int | None = None
     ) -> RiskGroups:
-        """Split the rows into ``k`` groups by out-of-fold risk, with Kaplan-Meier curves.
+        """Form ``k`` groups by out-of-fold risk, with Kaplan-Meier curves.
 
-        A row's group comes from its place among the training rows of the fold that held it
-        out. The p-value compares the log-rank trend with that of ``n`` shuffled outcomes;
-        with ``adjust()`` it tests what the predictors add to the covariates' groups.
+        A row's group comes from its place among the training rows of the fold that held
+        it out. The p-value compares the log-rank trend with that of ``n`` shuffled
+        outcomes; with ``adjust()`` it tests what the predictors add to the covariates'
+        groups.
         """
         names = _GROUP_NAMES.get(count("k", k, 2)) or [
             f"risk{g}" for g in range(1, k + 1)
@@ -356,8 +359,9 @@ class SurvivalFit(Fit):
     def proportional_hazards(self) -> pd.DataFrame:
         """A score test, for each covariate and component, that its effect is constant.
 
-        This is the test of Grambsch & Therneau (1994) against the Kaplan-Meier time scale,
-        as R's ``cox.zph`` computes it; the last row tests all the terms together.
+        This is the test of Grambsch & Therneau (1994) against the Kaplan-Meier time
+        scale, as R's ``cox.zph`` computes it; the last row tests all the terms
+        together.
         """
         from scipy.special import chdtrc
 

@@ -47,8 +47,8 @@ def _method_for_gaps(method: Method, options: Options, data: Data) -> Method:
     remedy = 'Use missing="impute"'
     if method.extract is not METHODS["pls"].extract or method.scores != "deflated":
         raise PlsError(
-            f'missing="nipals" cannot serve method={options["method"]!r}, only plain PLS '
-            f"on a response. {remedy}."
+            f'missing="nipals" cannot serve method={options["method"]!r}, only plain '
+            f"PLS on a response. {remedy}."
         )
     if data.study.target.z.shape[1] > 1:
         raise PlsError(f'missing="nipals" cannot serve adjust() or strata(). {remedy}.')
@@ -127,7 +127,8 @@ class Trained:
     def scheme(self, purpose: str = "Validation", remedy: str = "") -> Scheme:
         if self._scheme is None:
             raise PlsError(
-                f"{purpose} needs cross-validation, but cv=None. Give cv a fold count{remedy}."
+                f"{purpose} needs cross-validation, but cv=None. Give cv a fold "
+                f"count{remedy}."
             )
         folds.require_classes_to_spare(self.design, self._scheme)
         return self._scheme
@@ -218,8 +219,8 @@ class Trained:
         self.choice, self.ncomp = int(recipe[0, 0]), int(size[0, 0])
         if procedure.auto and self.ncomp == 1 and procedure.best(held)[1][0] == 0:
             self.notes.append(
-                "No component clearly beat the baseline without components. The fit has one "
-                "so that it can be inspected; do not rely on its predictions."
+                "No component clearly beat the baseline without components. The fit "
+                "has one so that it can be inspected; do not rely on its predictions."
             )
 
     @property
@@ -241,8 +242,8 @@ class Trained:
         if self.ncomp == 0:
             raise DataError(
                 "No component can be built: the predictors are constant or exactly "
-                "unrelated to the outcome, or adjust() explains one of the two entirely. "
-                "Check the formula and the rows in use."
+                "unrelated to the outcome, or adjust() explains one of the two "
+                "entirely. Check the formula and the rows in use."
             )
         if self.ncomp < asked and not self.procedure.auto:
             self._tell(
@@ -264,9 +265,9 @@ class Trained:
         n, p = self.study.matrix.shape
         if self.recipe.method.spectral and (self.recipe.select or p) >= n - 1:
             self._tell(
-                "With at least as many predictors as rows, least squares fits the responses "
-                "exactly, so reduced-rank regression is only a PCA of them. Use select= or "
-                'method="pls".',
+                "With at least as many predictors as rows, least squares fits the "
+                "responses exactly, so reduced-rank regression is only a PCA of them. "
+                'Use select= or method="pls".',
                 RankWarning,
             )
 

@@ -25,7 +25,7 @@ class Intervals(Resampled):
     def _settled(
         self, ncomp: int | None, fits: int, job: str, cheaper: str
     ) -> Procedure:
-        """The fit's own choices, fixed, once it is clear that so many refits can be had."""
+        """The fit's own choices, fixed, if so many refits can be had."""
         trained = self._trained
         procedure = replace(
             trained.procedure,
@@ -84,15 +84,15 @@ class Intervals(Resampled):
         """Intervals, in original units, from ``n`` resamples of the rows.
 
         Whole groups are resampled where there are any, and classes and events keep
-        their shares. Selection is repeated each time; ``ncomp`` and tuned values stay as
-        chosen. The intervals show how much the estimates vary between samples. PLS
+        their shares. Selection is repeated each time; ``ncomp`` and tuned values stay
+        as chosen. The intervals show how much the estimates vary between samples. PLS
         shrinks, so they are not intervals for the coefficients of a full regression.
 
-        On wide data a repeated row adds next to nothing, so percentile intervals are too
-        short and lie too near zero. Each is therefore widened to cover a t interval about
-        the estimate, whose standard errors are raised, by one factor for all the
-        predictors, to the level of a jackknife's (unless the fit selects
-        predictors). On tall data that changes little.
+        On wide data a repeated row adds next to nothing, so percentile intervals are
+        too short and lie too near zero. Each is therefore widened to cover a t interval
+        about the estimate, whose standard errors are raised, by one factor for all the
+        predictors, to the level of a jackknife's (unless the fit selects predictors).
+        On tall data that changes little.
         """
         trained, n, level = self._trained, count("n", n, 10), fraction("level", level)
         procedure = self._settled(
@@ -133,9 +133,9 @@ class Intervals(Resampled):
     ) -> Uncertainty:
         """Intervals from the fits of the validation folds (Martens & Martens 2000).
 
-        ``scaled=True`` compares each fold's coefficients per its own standard deviation,
-        as R's ``jack.test`` does for a scaled fit. The ``t`` and ``p_value`` columns
-        are indicative only.
+        ``scaled=True`` compares each fold's coefficients per its own standard
+        deviation, as R's ``jack.test`` does for a scaled fit. The ``t`` and ``p_value``
+        columns are indicative only.
         """
         trained, level, scaled = (
             self._trained,

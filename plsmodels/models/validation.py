@@ -196,6 +196,7 @@ class CrossValidation(Printable):
             ]
         elif self._procedure.chooses and not self.nested:
             text = [
-                "These figures tuned the fit, so its row is optimistic. See nested=True."
+                "These figures tuned the fit, so its row is optimistic. See "
+                "nested=True."
             ]
         return Summary(title, [], [Section("table", "", self.table, text, marks=marks)])

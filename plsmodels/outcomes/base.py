@@ -162,7 +162,7 @@ class Outcome(ABC):
 
     @property
     def closed_form(self) -> bool:
-        """Whether its second stage needs only cross-products, and no pass over the rows."""
+        """Whether its second stage needs only cross-products, not the rows."""
         return False
 
     @property

@@ -16,7 +16,7 @@ from .survival_measures import kaplan_meier
 
 
 class CoxLikelihood(Likelihood):
-    """Every arrangement of a target must hold the same rows, so that they sort alike."""
+    """Every arrangement of a target must hold the same rows, to sort alike."""
 
     def __init__(self, target: Target, weights: Array, absorbed: int = 0) -> None:
         """``weights`` is (F, n)."""
@@ -87,7 +87,8 @@ class CoxLikelihood(Likelihood):
             weighted *= exposure[:, None]
             residual = sets.weights * self.layout.event - risk * exposure
             score = (x @ residual[..., None])[..., 0]
-            # A copy keeps NumPy from a symmetric routine that is slow on small matrices.
+            # A copy keeps NumPy from a symmetric routine that is slow on small
+            # matrices.
             curvature = weighted @ flip(x) - means @ flip(means.copy())
             return sets.loglik(eta, totals), score, curvature
 
@@ -118,7 +119,7 @@ class CoxLikelihood(Likelihood):
         ), level
 
     def drift(self, terms: Array, eta: Array) -> Array:
-        """Score tests that each of ``terms`` (J, n), then all, changes effect with time.
+        """Score tests that each of ``terms`` (J, n), then all, drifts with time.
 
         For one problem at its estimate. Time is one less the Kaplan-Meier curve.
         """

@@ -87,7 +87,7 @@ class Geometry:
         )
 
     def contributions(self, x: Array, z: Array, statistic: str) -> Array:
-        """Each predictor's part (m, p) of a row's ``"t2"`` or ``"q"``; they sum to it."""
+        """Each predictor's additive part (m, p) of a row's ``"t2"`` or ``"q"``."""
         scores, residuals = self.split(x, z)
         if statistic == "q":
             return residuals**2

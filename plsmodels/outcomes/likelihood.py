@@ -48,7 +48,7 @@ class Likelihood(ABC):
 
     @abstractmethod
     def working(self, eta: Array) -> tuple[Metric, Array]:
-        """The curvature and the score (F, P, 1, L × n) at linear predictors (B, L, n)."""
+        """The curvature and score (F, P, 1, L × n) at ``eta`` (B, L, n)."""
 
     def rescue(
         self, estimate: Estimate, features: Array, which: Array | None = None

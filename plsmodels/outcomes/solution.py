@@ -41,7 +41,7 @@ class Predictor:
 
 
 class Solution:
-    """Serves every size up to ``largest``. Only ``estimates`` takes several problems."""
+    """Serves every size up to ``largest``. Only ``estimates`` takes a batch."""
 
     def __init__(self, recipe: Recipe, problems: Problems, largest: int) -> None:
         self.recipe, self.outcome, self.problems = recipe, recipe.outcome, problems

@@ -233,7 +233,7 @@ class Survival(Outcome):
         return OverTime(time, event, held.weight, times)
 
     def standardised(self, held: HeldOut) -> Array:
-        """Held-out risk scores (P, C, N), in standard deviations of the training rows'."""
+        """Held-out risk scores (P, C, N), in training standard deviations."""
         eta, weights = centred_risks(held), held.training.weights[:, None, None]
         sd = np.sqrt(dot(eta**2, weights) / weights.sum(-1))[..., None]
         return held.flatten(take_rows(ratio(eta, sd), held.rows))

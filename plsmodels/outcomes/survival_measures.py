@@ -114,7 +114,7 @@ def default_times(time: Array, event: Array) -> Array:
 
 
 class OverTime:
-    """Cases and controls at each of T times, weighted for censoring (Graf et al. 1999)."""
+    """Cases and controls at T times, weighted for censoring (Graf et al. 1999)."""
 
     def __init__(self, time: Array, event: Array, weights: Array, times: Array) -> None:
         self.times, self.total = times, weights.sum()

@@ -7,6 +7,7 @@ import os
 from collections.abc import Sequence
 
 from ..errors import PlsError
+from ..outcomes.methods.ridge import decomposes
 from ..outcomes.recipe import Recipe
 from .procedure import Procedure
 from .study import Study
@@ -15,6 +16,14 @@ from .study import Study
 PIECE = 5_000_000
 #: A job is refused if even a low estimate of its seconds on one core exceeds this.
 LONGEST = 6 * 3600
+
+
+def _decomposes(study: Study, recipe: Recipe) -> bool:
+    """Whether each problem needs the singular vectors of its own X."""
+    n, p = study.matrix.shape
+    if recipe.method.parameter == "penalty":
+        return decomposes(n, recipe.select or p, recipe.outcome.blocks)
+    return recipe.method.spectral
 
 
 def _footprint(study: Study, recipe: Recipe, ncomp: int) -> tuple[int, int]:
@@ -27,15 +36,22 @@ def _footprint(study: Study, recipe: Recipe, ncomp: int) -> tuple[int, int]:
     per_fold = (
         3 * n + 3 * small**2 * (n > width) + 4 * p * (recipe.power > 0 and width == p)
     )
-    if study.matrix.route == "products" and width == p and not method.spectral:
+    if (
+        study.matrix.route == "products"
+        and width == p
+        and not _decomposes(study, recipe)
+    ):
         per_fold = n * (3 + 2 * count * (not by_rows)) + 4 * p * (1 + q)  # no Gram
     if not outcome.closed_form:
         per_problem += n * q * (2 * count + q)
     if width < p:
         per_problem += n * width * (1 + (n > width)) + 3 * small**2 + 4 * p
-    if method.heavy:
-        per_problem += (4 + q * q) * small**2 + 2 * width * ncomp
-        per_problem += 2 * n * small * (not outcome.closed_form)
+    if method.explicit or method.per_column or _decomposes(study, recipe):
+        per_problem += 2 * width * ncomp
+    if _decomposes(study, recipe):
+        per_problem += (4 + q * q) * small**2 + 2 * n * small * (
+            not outcome.closed_form
+        )
     return per_fold, per_problem
 
 
@@ -70,7 +86,7 @@ def _seconds(study: Study, recipe: Recipe, ncomp: int) -> float:
         nanoseconds += 5 * n * ncomp + 0.05 * n * width * ncomp
     if recipe.method.per_column:
         nanoseconds += 40 * n * width * ncomp * (2 + ncomp / 2)
-    elif recipe.method.spectral:
+    elif _decomposes(study, recipe):
         nanoseconds += 0.2 * small**3 + 0.2 * n * small**2 * (not outcome.closed_form)
     if study.relearn:
         nanoseconds += 2 * n * p
@@ -100,7 +116,11 @@ def require_feasible(
             f"{job} would take at least {seconds / 3600:,.0f} hours. Use {cheaper}."
         )
     working = max(
-        (6 * min(*study.matrix.shape, r.select or math.inf) ** 2 * r.method.spectral)
+        (
+            6
+            * min(*study.matrix.shape, r.select or math.inf) ** 2
+            * _decomposes(study, r)
+        )
         for r in procedure.recipes
     )
     if (needed := 8 * (kept + working)) > memory_limit():

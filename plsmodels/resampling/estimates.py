@@ -149,7 +149,7 @@ def t_intervals(estimate: Array, refits: Array, level: float) -> dict[str, Array
 
 
 def shortfall(draws: Array, refits: Array, units: Array) -> float:
-    """How many times the jackknife's errors exceed the bootstrap's, overall; at least 1."""
+    """How many times the jackknife's errors exceed the bootstrap's; at least 1."""
     # A few hundred draws settle one overall figure.
     errors = _deviation(draws[:, :200]), _jackknife_error(refits)
     ours, wanted = (float(np.linalg.norm(each * units)) for each in errors)

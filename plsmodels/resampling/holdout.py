@@ -89,7 +89,7 @@ def _part(held: HeldOut, folds: slice, splits: Splits) -> HeldOut:
 def _choose_inside(
     study: Study, procedure: Procedure, scheme: Scheme, outer: Splits, limits: list[int]
 ) -> tuple[Array, Array]:
-    """For each outer fold and limit, the candidate chosen and its calibration factor."""
+    """For each outer fold and limit, the chosen candidate and its calibration."""
     inner = []
     for fold in range(len(outer)):
         kept = outer.kept(fold)

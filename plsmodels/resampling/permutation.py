@@ -172,6 +172,6 @@ def permute(
 
 
 def p_value(losses: Array) -> float:
-    """The share of all the arrangements, the real one first, that did at least as well."""
+    """The share of the arrangements that did as well as the first, real one."""
     slack = 1e-10 * abs(losses[0]) if np.isfinite(losses[0]) else 0
     return float(np.mean(losses <= losses[0] + slack))

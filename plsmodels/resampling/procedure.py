@@ -99,7 +99,7 @@ class Procedure:
         return recipe[:, 0], size[:, 0]
 
     def choose(self, held: HeldOut, limits: list[int]) -> tuple[Array, Array]:
-        """The recipe and size (P, limits) that a fit would take, with each ``ncomp``."""
+        """The recipe and size (P, limits) that a fit takes with each ``ncomp``."""
         wanted = np.array(limits)
         shape = (len(held.target.y), len(limits))
         if not self.chooses:

@@ -150,9 +150,9 @@ class Scheme:
         splits = Splits.of_labels(base, self.fold_labels(repeat))
         if len(splits) < 2 or self.n - splits.rows.shape[1] < 2:
             raise PlsError(
-                "There are too few rows, groups or folds to validate on: some fold would "
-                "train on under 2 rows. Nested validation needs 3 folds or more. Check "
-                "groups= and cv=, or give ncomp with cv=None."
+                "There are too few rows, groups or folds to validate on: some fold "
+                "would train on under 2 rows. Nested validation needs 3 folds or more. "
+                "Check groups= and cv=, or give ncomp with cv=None."
             )
         return splits
 

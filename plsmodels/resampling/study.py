@@ -52,7 +52,7 @@ class Study:
         return 8 * self.matrix.shape[0] * self.matrix.shape[1]
 
     def problems(self, training: Training, orders: Array | None = None) -> Problems:
-        """``orders`` (P, n) rearranges the target. What relearns takes one fold only."""
+        """``orders`` (P, n) rearranges the target. Relearning takes one fold only."""
         matrix, target = self.matrix, self.target
         if self.relearn is not None:
             (weights,) = training.weights

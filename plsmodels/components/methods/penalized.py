@@ -1,6 +1,7 @@
 """Penalised PLS (Huang et al. 2004): soft-threshold the PLS1 slopes, refit their scale.
 
-The threshold is ``shrinkage`` times the largest slope. Reconstructed; no peer checks it.
+The threshold is ``shrinkage`` times the largest slope. Reconstructed; no peer checks
+it.
 """
 
 from __future__ import annotations

@@ -8,7 +8,7 @@ from ..task import Task
 
 
 def response_mixes(covectors: Array, images: Array) -> Array:
-    """The right singular vectors of X'D as rows, each with its largest entry positive."""
+    """The right singular vectors of X'D as rows, with largest entries positive."""
     mixes = eigen(covectors @ flip(images))[1]
     return mixes * sign_of_largest(mixes)
 

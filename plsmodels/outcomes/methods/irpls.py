@@ -30,7 +30,8 @@ def _mixed_step(
     change = changes[:, -1:]
     step = change * damping[:, None, None]
     if len(history) > 1:
-        # Mixing assumes a near-linear map, so it uses only the steps since they got short.
+        # Mixing assumes a near-linear map, so it uses only the steps since they got
+        # short.
         long = np.abs(changes[:, :-1]).max(-1) > NEAR
         near = ~np.logical_or.accumulate(long[:, ::-1], 1)[:, ::-1, None]
         moves, turns = np.diff(points, axis=1), np.diff(changes, axis=1) * near

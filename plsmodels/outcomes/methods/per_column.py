@@ -21,7 +21,7 @@ from ..newton import Estimate
 def _slopes(
     path: Path, likelihood: Likelihood, shared: Array, base: Estimate, cols: slice
 ) -> tuple[Array, Array, Array]:
-    """Some columns' slopes and sums of squares (B, c), and whether the slopes existed."""
+    """Some columns' slopes and sums of squares (B, c), and if the slopes exist."""
     operator = path.space.operator
     weights, shape = operator.problems.weights[:, :, None], operator.problems.shape
     columns = operator.dense(cols)

@@ -1,4 +1,4 @@
-"""PLSM2 (Nguyen & Rocke 2004) and MPLS (Nguyen 2005), reconstructed; no peer checks them.
+"""PLSM2 (Nguyen & Rocke 2004) and MPLS (Nguyen 2005), both reconstructed.
 
 PLS1 sees its response only through the slopes on the left singular vectors of X.
 These methods put the outcome's own one-variable slopes in their place.

@@ -1,8 +1,8 @@
 """Ridge PLS (Fort & Lambert-Lacroix 2005).
 
 A ridge fit, which always exists, supplies the weights and the working response of a
-single weighted PLS. It is done on the singular vectors of X, so its cost does not
-grow with p.
+single weighted PLS. Unless both sides of X are long, it is done on the singular
+vectors of X.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from ...components.spaces import Metric, RowSpace, cheapest_route
 from ...components.spectrum import Spectrum
 from ...components.task import Task
 from ..likelihood import flat
+from .large_ridge import large_ridge
 
 
 def weighted_pls(
@@ -48,28 +49,36 @@ def singular_features(task: Task) -> tuple[Array, Array]:
     return task.problems.once(("path", "singular", task.operator), compute)
 
 
-def _ridge_fit(task: Task) -> tuple[Array, Array]:
+def _decomposed_ridge(task: Task, penalty: Array) -> tuple[Array, Array]:
+    """Linear predictors (B, L, n) and which converged, for penalties (F, P)."""
     likelihood, problems = task.likelihood, task.problems
     features, squares = singular_features(task)
-    penalty = task.operator.variance / 10 if task.parameter is None else task.parameter
-    penalty = flat(penalty * problems.total * np.ones(problems.shape), problems.shape)
     penalties = np.zeros(features.shape[:2])
-    penalties[:, features.shape[1] - squares.shape[1] :] = ratio(
-        penalty[:, None], squares
-    )
+    per_variance = (penalty * problems.total).reshape(-1, 1)
+    penalties[:, features.shape[1] - squares.shape[1] :] = ratio(per_variance, squares)
     estimate = likelihood.fit(features, likelihood.start(features), penalty=penalties)
     return estimate.coef @ features, estimate.converged
 
 
+def decomposes(n: int, width: int, blocks: int) -> bool:
+    """Whether exact Newton steps are cheaper than conjugate gradients."""
+    return n * (min(n, width) * blocks) ** 2 < 3e7
+
+
 def ridge(task: Task, ncomp: int) -> Path:
-    likelihood, (n, shape) = task.likelihood, (task.y.shape[-1], task.problems.shape)
+    likelihood, operator, shape = task.likelihood, task.operator, task.problems.shape
+    n, blocks = task.y.shape[-1], likelihood.blocks
+    gram = cheapest_route(operator, blocks, ncomp) == "rows"
     if likelihood.linear:  # the working response is the response, whatever the fit
         eta, converged = np.zeros((len(likelihood.weights), 1, n)), np.ones(shape, bool)
-        gram = cheapest_route(task.operator, 1, ncomp) == "rows"
     else:
-        (eta, converged), gram = _ridge_fit(task), task.operator.width >= n
-    path = weighted_pls(
-        task, ncomp, eta, likelihood.working(eta), gram and not task.precise
-    )
+        penalty = operator.variance / 10 if task.parameter is None else task.parameter
+        exact = decomposes(n, operator.width, blocks)
+        solve, gram = (
+            (_decomposed_ridge, operator.width >= n) if exact else (large_ridge, gram)
+        )
+        eta, converged = solve(task, penalty * np.ones(shape))
+    working = likelihood.working(eta)
+    path = weighted_pls(task, ncomp, eta, working, gram and not task.precise)
     path.converged = converged.reshape(shape)
     return path
