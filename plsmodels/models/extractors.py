@@ -313,7 +313,7 @@ class Extractors(FitCore):
         return pd.DataFrame(columns, splines.predictors.repeat(points).rename("term"))
 
     def spline_importance(self, *, ncomp: int | None = None) -> pd.DataFrame:
-        """Under ``bs()``, each predictor's VIP over its basis, and its curve's range."""
+        """Under ``bs()``, each predictor's VIP over its basis and its curve's range."""
         splines, curves = self._splines(), self.spline_curves(ncomp=ncomp)
         squares = (self.vip(ncomp=ncomp).to_numpy() ** 2)[splines.columns].mean(1)
         effects = curves.to_numpy()[:, 1:].reshape(
