@@ -1,8 +1,10 @@
 """Seconds for every public call of each model, on tables of several shapes.
 
-The last four shapes, ten times the rows or columns, run only when named.
+The later shapes have ten times the rows or columns of the first four. A model stops
+once it has spent ``BUDGET`` seconds (an environment variable; 15) on one table.
 """
 
+import os
 import tempfile
 import time
 from functools import partial
@@ -15,7 +17,9 @@ from plsmodels import PlsError, gpls, load, plscox, plsda, plsr
 from .harness import best_time, table
 
 SHAPES = [(60, 400), (200, 20_000), (1000, 2000), (100_000, 200)]
-LARGER = [(2000, 20_000), (200, 200_000), (1_000_000, 200), (100_000, 2000)]
+SHAPES += [(600, 400), (60, 4000), (10_000, 2000), (1000, 20_000)]
+SHAPES += [(2000, 20_000), (200, 200_000), (1_000_000, 200), (100_000, 2000)]
+BUDGET = float(os.environ.get("BUDGET", 15))
 MODELS = {
     "plsr": (partial(plsr, "y ~ ."), "number"),
     "plsda": (partial(plsda, "y ~ ."), "class"),
@@ -40,48 +44,49 @@ def once(run):
         return None, float("nan")
 
 
-def timings(name, data, folder, resample):
+def timings(name, data, folder):
+    """Each call's name and seconds."""
     call, path, row = MODELS[name][0], Path(folder, "model.html"), data[:1]
-    yield "fit, ncomp=5", best_time(lambda: call(data, 5).coef(), 0.3)[1]
+    yield "ncomp=5", best_time(lambda: call(data, 5).coef(), 0.3)[1]
     fit, seconds = once(lambda: call(data))
-    yield "fit, auto", seconds
-    yield "summary", once(fit.summary)[1]
-    yield "predict 1", best_time(lambda: fit.predict(row), 0.1)[1]
+    yield "auto", seconds
+    yield "predict one", best_time(lambda: fit.predict(row), 0.1)[1]
     yield "predict all", best_time(lambda: fit.predict(data), 0.3)[1]
     yield "evaluate", once(lambda: fit.evaluate(data))[1]
-    if not resample:
-        return
+    yield "summary", once(fit.summary)[1]
     yield "outliers", once(lambda: fit.outliers(data))[1]
     yield "jackknife", once(fit.jackknife)[1]
-    yield "20 bootstraps", once(lambda: fit.bootstrap(20))[1]
-    yield "9 shuffles", once(lambda: fit.permutation_test(9))[1]
-    yield "2 splits", once(lambda: fit.rerandomize(2))[1]
     yield "plot", once(fit.plot)[1]
     yield "report", once(lambda: fit.report(path))[1]
     yield "save", once(lambda: fit.save(path))[1]
     yield "load", once(lambda: load(path))[1]
+    yield "20 bootstraps", once(lambda: fit.bootstrap(20))[1]
+    yield "9 shuffles", once(lambda: fit.permutation_test(9))[1]
+    yield "2 splits", once(lambda: fit.rerandomize(2))[1]
     for options in VARIANTS.get(name, []):
-        yield (
-            f"fit, {[*options.values()][0]}",
-            once(lambda options=options: call(data, 3, **options).coef)[1],
-        )
+        yield next(iter(options.values())), once(partial(call, data, 3, **options))[1]
+
+
+def within_budget(steps):
+    """Stop after the call that takes a table's total past the budget."""
+    started = time.perf_counter()
+    for step in steps:
+        yield step
+        if time.perf_counter() - started > BUDGET:
+            return
 
 
 def main(wanted):
     matplotlib.use("agg")
     with tempfile.TemporaryDirectory() as folder:
         for name, (_, kind) in MODELS.items():
-            list(
-                timings(name, table(40, 10, kind), folder, True)
-            )  # the first use imports
-        for n, p in SHAPES + LARGER * (not wanted("")):
+            list(timings(name, table(40, 10, kind), folder))  # the first use imports
+        for n, p in SHAPES:
             for name, (_, kind) in MODELS.items():
-                if wanted(label := f"{name} {n}x{p}"):
-                    found = timings(
-                        name, table(n, p, kind, seed=3), folder, (n, p) in SHAPES
+                if wanted(label := f"{name} {n}x{p}:"):
+                    steps = within_budget(
+                        timings(name, table(n, p, kind, seed=3), folder)
                     )
                     print(
-                        f"{label}:",
-                        "; ".join(f"{k} {v:.3g}" for k, v in found),
-                        flush=True,
+                        label, "; ".join(f"{k} {v:.3g}" for k, v in steps), flush=True
                     )

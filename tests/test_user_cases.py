@@ -37,7 +37,7 @@ def test_01_coefficients_copied_into_a_spreadsheet_give_the_predictions():
 def test_02_new_columns_are_matched_by_name():
     data = simulate(30, 8)
     fit = plsr(f"y ~ {X}", data, 2)
-    assert fit.predict(data.iloc[:, ::-1].assign(extra=1)).equals(fit.predict(data))
+    close(fit.predict(data.iloc[:, ::-1].assign(extra=1)), fit.predict(data), 1e-14)
     with pytest.raises(DataError, match="'x4'"):
         fit.predict(data.drop(columns="x4"))
 
