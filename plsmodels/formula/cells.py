@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,9 +16,25 @@ from ..errors import DataError
 NUMERIC_KINDS = "fiub"
 _NUMERIC_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean")
 _NUMBER = re.compile(r"\s*[-+−]?[$€£]?[.,]?\d[\d.,' \xa0]*([eE][-+]?\d+)?\s*%?\s*")
-_DATE = re.compile(r"\s*\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{1,4}([ T].*)?")
+_BELOW_LIMIT = re.compile(r"\s*([<>≤≥].*|n\.?d\.?|bdl|b?l?lo[dq]|blq)\s*", re.I)
+_MONTH = (
+    r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
+    r"|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)"
+)
+_DATE = re.compile(
+    r"\s*(\d{1,4}([-/.])(\d\d?|[a-z]{3})\2\d{1,4}([ T].*)?"  # 2020-01-05, 5-Jan-20
+    rf"|\d\d?(st|nd|rd|th|\.)?[- ]?{_MONTH}([-., ]*\d.*)?"  # 5 Jan 2020, 05JAN2020
+    rf"|{_MONTH}\.?[- ]\d.*"  # January 5, 2020 and Jan-20
+    r"|(19|20)\d\d[-/](0[1-9]|1[0-2])"  # 2020-01
+    r"|(\d\d|\d:\d\d):[0-5]\d(:\d\d)?( ?[ap]m)?)\s*",  # 10:30, but not the ratio 1:10
+    re.I,
+)
+_INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]")
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, pd.Period)
-_PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "<na>", "null", "?", "."}
+_PLACEHOLDERS = {
+    *("na", "n/a", "n.a", "nan", "<na>", "null", "?", "."),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+}
 
 
 def plain(value: Any) -> Any:
@@ -51,9 +68,11 @@ def try_numbers(cells: Any) -> np.ndarray | None:
             return cells
         return cells.to_numpy(dtype=float, na_value=np.nan)
     objects = np.asarray(cells, dtype=object)
-    if len(objects) and isinstance(objects[0], str):
+    if len(objects) and isinstance(objects[0], str) and objects[0].strip():
         return None
     present = ~pd.isna(np.asarray(cells))
+    if pd.api.types.infer_dtype(objects).startswith("mixed"):
+        present &= [not _is_blank(cell) for cell in objects]
     if present.any() and (
         cells.dtype.kind in "mM"
         or pd.api.types.infer_dtype(objects[present]) not in _NUMERIC_OBJECTS
@@ -62,6 +81,10 @@ def try_numbers(cells: Any) -> np.ndarray | None:
     numbers = np.full(len(objects), np.nan)
     numbers[present] = objects[present]
     return numbers
+
+
+def _is_blank(cell: Any) -> bool:
+    return isinstance(cell, str) and not cell.strip()
 
 
 def as_numbers(cells: Any, label: Any) -> np.ndarray:
@@ -100,7 +123,7 @@ def as_labels(cells: Any, label: Any) -> pd.Categorical:
         labels = labels.set_categories(index_of(levels))
     if labels.categories.dtype.kind in NUMERIC_KINDS:
         return labels
-    blank = [v for v in labels.categories if isinstance(v, str) and not v.strip()]
+    blank = [v for v in labels.categories if _is_blank(v)]
     return labels.remove_categories(pd.Index(blank)) if blank else labels
 
 
@@ -125,8 +148,20 @@ def recode(labels: pd.Categorical, levels: list[Any]) -> np.ndarray:
     return np.array([*lookup, -1])[labels.codes]
 
 
+def spelling(level: Any) -> str:
+    """A label without the differences that typing and pasting bring."""
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", str(level)))
+    text = " ".join(text.split()).casefold()
+    return text.rstrip(".,; ") or text
+
+
 def fold(level: Any) -> str:
-    return "".join(str(level).split()).casefold()
+    return spelling(level).replace(" ", "")
+
+
+def like_identifier(distinct: int, rows: int) -> bool:
+    """So many labels that each has only a few rows."""
+    return distinct > min(20, max(2, rows / 4, min(5, rows / 2)))
 
 
 def vet_levels(levels: list[Any], label: Any) -> None:
@@ -138,8 +173,8 @@ def vet_levels(levels: list[Any], label: Any) -> None:
         if first is not level:
             raise DataError(
                 f"Column {label!r} has the labels {first!r} and {level!r}, which "
-                "differ only in case, spaces or type. Make them the same, or wrap the "
-                "column in C() if they really differ."
+                "differ only in case, spaces, punctuation or type. Make them the same, "
+                "or wrap the column in C() if they really differ."
             )
         if fold(level) in _PLACEHOLDERS:
             raise DataError(
@@ -157,7 +192,7 @@ def vet_factor(
     vet_levels(levels, label)
     if not declared:
         _refuse_disguises(levels, label, remedy)
-    if not named and len(levels) > min(20, max(2, rows / 4, min(5, rows / 2))):
+    if not named and like_identifier(len(levels), rows):
         raise DataError(
             f"Column {label!r} has {len(levels):,} different labels in {rows:,} rows "
             f"({listing(levels, 3)}), like an identifier. Make it the table's index, "
@@ -183,7 +218,8 @@ def _refuse_disguises(levels: list[Any], label: Any, remedy: str) -> None:
             f"Convert it to a number, of days for instance{remedy}."
         )
     numbers = [v for v in some if _NUMBER.fullmatch(str(v))]
-    if numbers and 2 * len(numbers) >= len(some):
+    limits = [v for v in some if _BELOW_LIMIT.fullmatch(str(v))]
+    if numbers and 2 * (len(numbers) + len(limits)) >= len(some):
         odd = [v for v in levels if not _NUMBER.fullmatch(str(v))]
         raise DataError(
             f"Column {label!r} holds numbers that arrived as text, such as "

@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError, FormulaError
-from .cells import as_labels, as_numbers, levels_in, listing, plain, try_numbers
+from .cells import (
+    as_labels,
+    as_numbers,
+    levels_in,
+    listing,
+    plain,
+    spelling,
+    try_numbers,
+)
 from .dask_source import computed
 from .sources import cells_of
 from .table import Table, align
@@ -88,10 +96,11 @@ def label_codes(
         )
     seen: dict[str, Any] = {}
     for level in levels_in(labels) if labels.categories.dtype.kind == "O" else []:
-        first = seen.setdefault(str(level).strip(), level)
+        first = seen.setdefault(spelling(level), level)
         if first is not level:
             raise DataError(
                 f"{argument}= has the labels {first!r} and {level!r}, which differ "
-                "only in spaces or type. Make them the same."
+                "only in case, spaces, punctuation or type. Make them the same, or "
+                "number the labels if they really differ."
             )
     return np.unique(labels.codes, return_inverse=True)[1]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import DataError, FormulaError
-from .cells import levels_in, listing, try_numbers, vet_levels
+from .cells import as_labels, levels_in, listing, try_numbers, vet_levels
 from .evaluate import Evaluator, Inputs
 from .syntax import Node, arguments, show
 from .variables import Binder, learns, leaves
@@ -211,8 +211,10 @@ def _items(left: Node, outcome: str) -> list[Node]:
 def _require_numeric_event(node: Node, binder: Binder) -> None:
     if node.op == "numbers":
         (position,) = binder.positions[node.value]
-        if try_numbers(binder.table.column(position)) is None:
+        cells, label = binder.table.column(position), binder.table.label(position)
+        if try_numbers(cells) is None:
+            held = listing(levels_in(as_labels(cells, label)))
             raise DataError(
-                f"The event column {binder.table.label(position)!r} does not hold "
-                f"numbers. {_EVENT_CODINGS}"
+                f"The event column {label!r} does not hold numbers, but {held}. "
+                f"{_EVENT_CODINGS}"
             )

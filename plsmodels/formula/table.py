@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
@@ -129,6 +130,15 @@ class Table:
         """Why a column may be absent."""
         known = self.labels if known is None else known
         turned = " It labels a row, so the table looks transposed: samples must be rows"
+        word = rf"(?<!\w){re.escape(str(name))}(?!\w)"
+        if len(self.labels) == 1 and re.search(word, str(self.labels[0])):
+            return " Its only column has that name within it: check read_csv's sep=."
+        # pandas makes an index of the fields that a short first line lacks.
+        if len(self.labels) == 1 and self.index.nlevels > 1:
+            return (
+                f" Its only column is {self.label(0)!r}: if that is a line above the "
+                "header, read the file again with skiprows=."
+            )
         if isinstance(name, str) and name in self.index:
             return f"{turned}. Pass data.T."
         text = np.flatnonzero(~self.numeric)
@@ -142,8 +152,6 @@ class Table:
             )
         if 0 in ends and str(name) in map(str, self.column(0)):
             return f"{turned}. Pass data.set_index({self.label(0)!r}).T."
-        if len(self.labels) == 1 and str(name) in str(self.labels[0]):
-            return " Its only column has that name within it: check read_csv's sep=."
         if len(known) > 10_000:  # too many to compare one by one
             like = known.map(str).str.contains(str(name)[1:-1], case=False, regex=False)
             known = join([known[:2000], known[like][:2000], known[-2000:]])
@@ -222,6 +230,7 @@ def _read_mapping(data: Mapping[Any, Any], widths: Mapping[str, int]) -> Table:
     others = {k: computed(v) for k, v in data.items() if type(v) is not np.ndarray}
     labelled = (v for v in others.values() if isinstance(v, pd.Series | pd.DataFrame))
     index = next((value.index for value in labelled), None)
+    _refuse_transposed(others)
     vectors: dict[Any, Any] = {}
     matrices: dict[str, Source] = {}
     for key, value in data.items():
@@ -257,6 +266,20 @@ def _read_mapping(data: Mapping[Any, Any], widths: Mapping[str, int]) -> Table:
     if vectors:
         sources.append(Arrays(list(vectors.values()), index_of(list(vectors))))
     return Table(sources, index, {name: at for at, name in enumerate(matrices)})
+
+
+def _refuse_transposed(entries: Mapping[Any, Any]) -> None:
+    """A DataFrame whose columns, and not its rows, are labelled as a Series is."""
+    rows = next((v.index for v in entries.values() if isinstance(v, pd.Series)), None)
+    for key, value in entries.items():
+        if rows is None or not isinstance(value, pd.DataFrame):
+            continue
+        matched = rows.equals(value.index) or rows.isin(value.index).all()
+        if not matched and rows.isin(value.columns).all():
+            raise DataError(
+                f"Entry {key!r} has the samples as its columns. It looks transposed: "
+                "pass its .T."
+            )
 
 
 def _read_matrix(name: str, value: Any, width: int | None) -> Source:

@@ -67,7 +67,7 @@ def read_model(right: Node, binder: Binder) -> Model:
             "offset() takes one numeric column, or arithmetic on columns."
         )
     strata = [
-        Variable(binder.labels(item), show(item))
+        binder.stratum(item)
         for each in roles["strata"]
         for item in (
             each.args if each.op == "sum" and "-" not in each.value else [each]

@@ -153,6 +153,14 @@ class Binder:
             )
         return inner.node
 
+    def stratum(self, node: Node) -> Variable:
+        """Bind the levels of strata(). C() vouches for a column's labels."""
+        inner = arguments(node, ("x",), 1)["x"] if node.calls("C", "factor") else node
+        bound = self.labels(inner)
+        bare = inner is node and bound.op == "labels"
+        position = int(self.positions[bound.value][0]) if bare else None
+        return Variable(bound, show(node), position=position)
+
     def _factor(self, node: Node) -> Variable:
         given = arguments(node, ("x", "contrast", "ref"), 1)
         contrast = given.get("contrast", Node("name", value="Treatment"))

@@ -148,7 +148,7 @@ def test_series_arguments_are_aligned_by_label(table):
         ({"weights": [np.nan] + [1] * 35}, "weights= is nan"),
         ({"groups": [1, 2]}, "36 rows"),
         ({"groups": "G"}, "groups=.*Did you mean 'g'"),
-        ({"groups": ["p1", "p1 ", "p2"] * 12}, "only in spaces"),
+        ({"groups": ["p1", "p1 ", "p2"] * 12}, "only in case, spaces"),
         ({"folds": [None] + [1] * 35}, "cv= is missing in row 's0'"),
         ({"subset": range(36)}, "True or False"),
         ({"subset": [False] * 36}, "no rows"),
