@@ -160,3 +160,11 @@ def test_bootstrap_intervals_of_noise_predictors_cover_zero(call, left, n, p):
     ]
     table = pd.concat([fit.bootstrap(100).coef[-p:] for fit in fits])
     assert (table["lower"] * table["upper"] > 0).mean() < 0.075
+
+
+def test_noise_adds_no_value_to_a_weak_covariate_of_a_rare_class():
+    tables = [noise(s, 30, 20) | {"label": np.arange(30) < 6} for s in range(60)]
+    found = [plsda("label ~ X + adjust(z)", t, 1).added_value(19) for t in tables]
+    assert np.mean([each.table.loc["difference", "log_loss"] for each in found]) > 0
+    assert "auc" not in found[0].table
+    check_uniform([each.p_value for each in found], 19)

@@ -224,3 +224,23 @@ def test_an_interrupted_run_leaves_the_fit_usable(monkeypatch):
     pd.testing.assert_series_equal(
         fit.permutation_test(9).null, fit.update().permutation_test(9).null
     )
+
+
+def test_an_aliased_covariate():
+    with pytest.raises(PlsError, match="covariate 'twice' is constant, or follows"):
+        plsr(f"y ~ {X} + adjust(z + twice)", DATA.assign(twice=2 * DATA["z"] + 1), 2)
+    with pytest.raises(PlsError, match="covariate 'site"):
+        plscox(f"{SURV} ~ {X} + adjust(site) + strata(site)", DATA, 2)
+
+
+def test_another_fits_result_is_not_shown_as_this_ones(tmp_path):
+    fit, other = (plsr(f"{y} ~ {X}", DATA, 2) for y in ("y", "y2"))
+    with pytest.raises(PlsError, match="permutation= comes from another fit"):
+        fit.report(tmp_path / "fit.html", permutation=other.permutation_test(9))
+    with pytest.raises(PlsError, match="result= comes from another fit"):
+        fit.plot("validation", result=other.cv)
+
+
+def test_a_bootstrap_needs_each_class_twice():
+    with pytest.raises(PlsError, match="Class 'd' of 'three' lies in a single row"):
+        plsda(f"three ~ {X}", LONER, 2, cv=None).bootstrap(20)

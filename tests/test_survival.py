@@ -191,3 +191,18 @@ def test_the_proportional_hazards_test_notices_a_fading_effect():
         "p_value"
     ]
     assert test["arm"] < 1e-6 < 0.01 < test["comp1"]
+
+
+def test_a_level_without_events_is_named_and_spares_the_components():
+    data = simulate(200, 10)
+    rare = data.index == data.index[data["event"] == 0][0]
+    with pytest.warns(ConvergenceWarning, match="covariate 'rare' has no finite"):
+        fit = plscox(FORMULA + " + adjust(z + rare)", data.assign(rare=rare), 3)
+    assert fit.ncomp == 3 and not fit.converged and fit.coef()["rare"] < -3
+    # In the limit that row is at no risk; it still counts in the columns' scales.
+    close(
+        fit.coef()[2:],
+        plscox(FORMULA + " + adjust(z)", data[~rare], 3).coef()[1:],
+        0.02,
+    )
+    assert fit.cv.table["concordance"].nunique() == 4

@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 from sklearn import metrics, model_selection
 from support import X, close, predictors, simulate
 
-from plsmodels import PlsError, compare, gpls, plscox, plsda, plsr
+from plsmodels import ConvergenceWarning, PlsError, compare, gpls, plscox, plsda, plsr
 
 SURV = "Surv(time, event)"
 EVERY_MODEL = pytest.mark.parametrize(
@@ -317,3 +317,16 @@ def test_bootstrap_errors_approach_least_squares_theory():
     influence = np.linalg.pinv(terms) * fit.residuals().to_numpy()
     ratios = fit.bootstrap().coef["std_error"] / np.linalg.norm(influence, axis=1)
     assert ratios.between(0.9, 1.1).all()
+
+
+def test_the_bootstrap_counts_failed_refits_and_skips_those_without_a_class():
+    data = simulate(40, 20).assign(event=np.arange(40) % 6 == 0)
+    with pytest.warns(ConvergenceWarning, match=r"of the 50 refits did not converge"):
+        found = plscox(f"{SURV} ~ {X} + strata(site) + adjust(z)", data, 2).bootstrap(
+            50
+        )
+    assert "did not converge" in str(found) and (found.selection == 1).all()
+    # The rare class is never a group's first row, so some resamples lack it.
+    rare = data.assign(two=np.where(np.isin(np.arange(40), [1, 3, 5]), "a", "b"))
+    found = plsda(f"two ~ {X}", rare, 1, groups=np.arange(40) // 2).bootstrap(200)
+    assert found.coef.abs().max().max() < 1e3

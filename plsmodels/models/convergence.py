@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from ..outcomes.solution import Solution
 
 
@@ -35,6 +39,20 @@ def _second_stage(solution: Solution, ncomp: int) -> tuple[int, list[str]]:
         + "The ranking stands, but the hazard ratios are arbitrary. Use more events, "
         "or drop the predictor or covariate that separates them."
     ]
+
+
+def separating_covariate(solution: Solution, names: Sequence[object]) -> str | None:
+    """The warning for a Cox covariate that has no finite estimate by itself."""
+    if not (solution.outcome.absorbed and solution.task.likelihood.ridge.any()):
+        return None
+    covariates = solution.problems.target.z[0, -len(names) :]
+    effects = solution.predictor(0).on_z[0, -len(names) :] * np.ptp(covariates, axis=1)
+    return (
+        f"The covariate {names[np.abs(effects).argmax()]!r} has no finite hazard ratio "
+        "(monotone likelihood, as when a level has no events), so its estimate did not "
+        "converge and was capped. The other terms stand. Merge that level, or use "
+        "strata()."
+    )
 
 
 def review(solution: Solution, ncomp: int) -> tuple[int, list[str]]:

@@ -13,7 +13,7 @@ from ..components.dense_matrix import DenseMatrix
 from ..components.matrix import Matrix, typical_row
 from ..components.problems import Target
 from ..components.sparse_matrix import SparseMatrix
-from ..errors import PlsError
+from ..errors import DataError, PlsError
 from ..formula import Blueprint, Design, Rows, build
 from ..formula.dask_source import holds_dask, is_dask
 from ..formula.sources import is_sparse
@@ -71,6 +71,21 @@ def _refuse_for_dask(options: Options, shape: tuple[int, int] | None = None) -> 
             )
 
 
+def _refuse_aliases(fixed: Array, names: list[Any]) -> None:
+    """``names`` are those of the last of the fixed terms (k, n)."""
+    if not names:
+        return
+    new = np.zeros(len(fixed))
+    new[: min(fixed.shape)] = np.abs(np.diag(np.linalg.qr(fixed.T, "r")))
+    aliased = (new <= 1e-9 * np.linalg.norm(fixed, axis=1))[-len(names) :]
+    if aliased.any():
+        raise DataError(
+            f"The covariate {names[aliased.argmax()]!r} is constant, or follows from "
+            "the strata and the covariates before it, so its effect cannot be "
+            "estimated. Drop it from adjust()."
+        )
+
+
 @dataclass(frozen=True)
 class _Relearner:
     design: Design
@@ -124,6 +139,7 @@ class Data:
         fixed = fixed_terms(rows, blueprint)
         z_origin = np.zeros(len(fixed))
         z_origin[len(fixed) - rows.z.shape[1] :] = typical_row(rows.z)
+        _refuse_aliases(fixed - z_origin[:, None], list(blueprint.z_names))
         target = Target(
             np.ascontiguousarray(design.y.T)[None],
             (fixed - z_origin[:, None])[None],

@@ -71,7 +71,9 @@ def _result(fit: Fit, argument: str, value: Any, call: str, kind: type) -> Any:
         raise PlsError(f"{argument}= has no meaning in {fit.call}. Leave it out.")
     if value is True or is_count(value):
         return getattr(fit, call)(**({} if value is True else {"n": value}))
-    require_result(argument, value, kind, f"{call}(), a number of resamples or True")
+    require_result(
+        fit, argument, value, kind, f"{call}(), a number of resamples or True"
+    )
     return value
 
 

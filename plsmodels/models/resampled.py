@@ -85,7 +85,13 @@ class Resampled(Extractors):
                 repeats.append(Repeat(held, held.pick(own)))
         text = folds.describe(scheme, len(helds[0].rows), len(helds))
         return CrossValidation(
-            repeats, procedure, self.ncomp, self._presenter, self._index, text
+            repeats,
+            procedure,
+            self.ncomp,
+            self._presenter,
+            self._index,
+            text,
+            trained.token,
         )
 
     @property
@@ -153,7 +159,11 @@ class Resampled(Extractors):
         )
         null = pd.Series(values[1:], pd.RangeIndex(1, n + 1, name="shuffle"), name=name)
         return PermutationTest(
-            permutation.p_value(as_loss(name, values)), float(values[0]), null, name
+            permutation.p_value(as_loss(name, values)),
+            float(values[0]),
+            null,
+            name,
+            trained.token,
         )
 
     def _evidence(self, measure: str | None) -> str:
@@ -183,12 +193,16 @@ class Resampled(Extractors):
                 "added_value() compares with the adjust() covariates, and the formula "
                 "has none. Add adjust(...), or use permutation_test()."
             )
-        name, trained, outcome = self._evidence(measure), self._trained, self._outcome
+        trained, outcome = self._trained, self._outcome
+        usual = outcome.evidence if outcome.evidence in outcome.comparable else None
+        name = self._evidence(measure or usual or outcome.comparable[0])
         test = self._permute(
             _Measure(outcome, name, True), name, n, seed, baseline=True
         )
         rows = [outcome.row(trained.held(0)), outcome.row(trained.honest)]
-        table = pd.DataFrame(rows, ["covariates", "with predictors"], outcome.headline)
+        table = pd.DataFrame(
+            rows, ["covariates", "with predictors"], outcome.comparable
+        )
         table.loc["difference"] = table.iloc[1] - table.iloc[0]
         return AddedValue(table, test.p_value, test)
 

@@ -51,6 +51,7 @@ class PermutationTest(Printable):
     observed: float
     null: pd.Series
     measure: str
+    _token: str
 
     def summary(self) -> Summary:
         low, middle, high = self.null.quantile([0.025, 0.5, 0.975])
@@ -111,6 +112,8 @@ class Uncertainty(Printable):
     selection: pd.Series
     level: float
     method: str
+    notes: list[str]
+    _token: str
 
     def summary(self) -> Summary:
         top = self.vip["estimate"].nlargest(10).index
@@ -120,7 +123,7 @@ class Uncertainty(Printable):
         if self.selection.between(0, 0.9999, inclusive="neither").any():
             parts[""] = self.selection[top].to_frame("selected")
         title = f"Largest VIP ({len(top)} of {len(self.vip)}; all in .vip and .coef)"
-        section = Section("largest", title, pd.concat(parts, axis=1))
+        section = Section("largest", title, pd.concat(parts, axis=1), self.notes)
         return Summary(f"{self.method}: {100 * self.level:g}% intervals", [], [section])
 
 
@@ -138,6 +141,7 @@ class RiskGroups(Printable):
     at_risk: pd.DataFrame
     p_value: float
     test: PermutationTest
+    _token: str
 
     def summary(self) -> Summary:
         text = [

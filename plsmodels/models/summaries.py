@@ -68,10 +68,9 @@ def _facts(fit: Fit, validation: str) -> list[str]:
     return [*facts, f"Validation: {validation}"]
 
 
-def _without_constant_auc(fit: Fit, table: pd.DataFrame, row: Any) -> pd.DataFrame:
-    """Pooled over folds, the AUC of a constant only reflects the folds' make-up."""
-    if "auc" in table and not len(fit._blueprint.z_names):
-        table.loc[row, "auc"] = np.nan
+def _fair_baseline(fit: Fit, table: pd.DataFrame, row: Any) -> pd.DataFrame:
+    """Blank what would make the model without components look worse than it is."""
+    table.loc[row, [m for m in table if m not in fit._outcome.comparable]] = np.nan
     return table
 
 
@@ -92,7 +91,7 @@ def _performance(fit: Fit, validated: bool) -> Section:
     rows["training"] = fit._training_measures()
     table = pd.DataFrame(rows).T[list(outcome.headline)]
     if validated:
-        table = _without_constant_auc(fit, table, baseline)
+        table = _fair_baseline(fit, table, baseline)
     if table.shape[1] > 6:
         return Section("performance", "Performance", table.T, text)
     return Section("performance", "Performance", table, text, FORMATS)
@@ -113,7 +112,7 @@ def _components(fit: Fit, validated: bool) -> Section:
             for m in fit._outcome.headline
             if m in _PER_COMPONENT or m == procedure.rule
         ]
-        table = _without_constant_auc(fit, fit.cv.table[names[:3]].copy(), 0)
+        table = _fair_baseline(fit, fit.cv.table[names[:3]].copy(), 0)
         parts["Tuning (optimistic)" if procedure.chooses else "Cross-validated"] = table
     table = pd.concat(parts, axis=1).sort_index().rename_axis("ncomp")
     marks = {fit.ncomp: "chosen"} if procedure.auto else {}

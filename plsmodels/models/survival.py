@@ -338,6 +338,7 @@ class SurvivalFit(Fit):
             pd.DataFrame(at_risk.T, index, columns),
             test.p_value,
             test,
+            trained.token,
         )
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,7 +24,7 @@ from ..resampling.holdout import Run
 from ..resampling.splits import Scheme, Splits
 from ..resampling.workers import Workers
 from . import folds
-from .convergence import review
+from .convergence import review, separating_covariate
 from .data import Data
 from .options import Options, procedure_for, refuse_unused
 from .presenters import ClassLabels, Presenter
@@ -74,6 +75,8 @@ class Trained:
         if isinstance(plan.presenter, ClassLabels):
             self.study = data.with_response(plan.presenter.code(data.study.target.y))
         self.notes: list[str] = []
+        #: Marks this fit's results, so that another's cannot be shown as its own.
+        self.token = os.urandom(8).hex()
         method = _method_for_gaps(plan.method, options, data)
         self.procedure = procedure_for(
             options, self.outcome, method, self.study.matrix.shape[1]
@@ -251,8 +254,12 @@ class Trained:
                 f"component{'s' * (self.ncomp > 1)}, so the fit has {self.ncomp}.",
                 RankWarning,
             )
-        self.converged = solution.converged(self.ncomp)
+        self.converged = bool(solution.converged(self.ncomp).all())
         self.ncomp, messages = review(solution, self.ncomp)
+        if capped := separating_covariate(
+            solution, list(self.design.blueprint.z_names)
+        ):
+            self.converged, messages = False, [capped, *messages]
         for message in messages:
             self._tell(message, ConvergenceWarning)
         if self.recipe.method.per_response:

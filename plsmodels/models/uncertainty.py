@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
+from ..errors import ConvergenceWarning, warn
 from ..resampling import estimates
 from ..resampling.budget import require_feasible
 from ..resampling.estimates import Estimates
 from ..resampling.procedure import Procedure
+from .folds import require_classes_to_spare
 from .options import count, flag, fraction
 from .resampled import Resampled
 from .results import Uncertainty
@@ -70,7 +72,17 @@ class Intervals(Resampled):
         if self._has_coefficients():
             coef = pd.DataFrame(tables[1], index)
         selection = pd.Series(found.used.round(12), self._terms, name="selection")
-        return Uncertainty(coef, vip, selection, level, method)
+        notes = []
+        if found.failed:
+            notes.append(
+                f"{found.failed} of the {found.vip.shape[1]} refits did not converge, "
+                "which widens the coefficients' intervals. Use fewer components, or "
+                "read the VIP."
+            )
+            warn(notes[0], ConvergenceWarning)
+        return Uncertainty(
+            coef, vip, selection, level, method, notes, self._trained.token
+        )
 
     def bootstrap(
         self,
@@ -99,6 +111,7 @@ class Intervals(Resampled):
             ncomp, n, "This bootstrap", "a smaller n, or jackknife()"
         )
         scheme = self._reseeded(trained.plain, seed, groups)
+        require_classes_to_spare(trained.design, scheme)
         workers = trained.workers("Bootstrapping")
         found = estimates.bootstrap(trained.study, procedure, scheme, n, workers)
         size, draws = procedure.ncomp, self._draws(found)

@@ -68,7 +68,9 @@ class CrossValidation(Printable):
         presenter: Presenter,
         index: pd.Index,
         scheme: str,
+        token: str,
     ) -> None:
+        self._token = token
         self._repeats, self._procedure = repeats, procedure
         self._presenter, self._index, self.scheme = presenter, index, scheme
         self.nested = repeats[0].chosen is not None

@@ -147,8 +147,13 @@ class Outcome(ABC):
 
     @property
     def headline(self) -> tuple[str, ...]:
-        """The measures that are fit to compare with training and with the baseline."""
+        """The measures that a summary leads with."""
         return self.measures
+
+    @property
+    def comparable(self) -> tuple[str, ...]:
+        """The headline measures that are fair to the baseline, best first."""
+        return self.headline
 
     @property
     def evidence(self) -> str:
@@ -182,6 +187,10 @@ class Outcome(ABC):
     def most_components(self, target: Target, training: Training) -> int | None:
         """A limit of the second stage, if it has one."""
         return None
+
+    def estimable(self, problems: Problems) -> Array:
+        """(F,): which training sets hold every kind of row that the model describes."""
+        return np.ones(problems.shape[0], dtype=bool)
 
     def likelihood(self, problems: Problems) -> Any:
         return None

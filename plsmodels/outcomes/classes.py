@@ -104,6 +104,12 @@ class Classes(Outcome):
         return ("error", "balanced_error", "log_loss", "auc")
 
     @property
+    def comparable(self) -> tuple[str, ...]:
+        # Pooled over folds, a weak model's AUC mostly reflects the folds' make-up.
+        fair = [name for name in self.headline if name != "auc"]
+        return tuple(sorted(fair, key=lambda name: name != "log_loss"))
+
+    @property
     def evidence(self) -> str:
         return "auc"
 
@@ -117,6 +123,9 @@ class Classes(Outcome):
     def members(self, problems: Problems) -> Array:
         """(1, P, K, n)"""
         return members(problems.target.y, self.count)[None]
+
+    def estimable(self, problems: Problems) -> Array:
+        return (problems.training.weights @ self.members(problems)[0, 0].T).min(1) > 0
 
     def rank(self, problems: Problems) -> screens.Ranking:
         return screens.CLASS_SCREENS[self.screen](problems, self.members(problems))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, flip, ratio
+from ..arrays import Array, add_diagonal, flip, ratio
 from ..components.problems import Target
 from ..components.spaces import Metric
 from .likelihood import Likelihood, flat, some
@@ -31,6 +31,8 @@ class CoxLikelihood(Likelihood):
             self.offset = flat(self.offset[None], self.shape)
         self.weights = flat(weights[:, None], self.shape)
         self.sets = RiskSets.of(self.layout, self.sort(self.weights))
+        #: (B, covariates): a slight ridge, where the covariates alone have no estimate.
+        self.ridge = np.zeros((len(self.weights), 0))
 
     @classmethod
     def of_outcome(cls, y: Array, strata: Array, weights: Array) -> CoxLikelihood:
@@ -72,6 +74,8 @@ class CoxLikelihood(Likelihood):
             else self.offset[which]
         )
 
+        ridge = self.ridge if which is None else self.ridge[which]
+
         def objective(coef: Array, index: Array) -> tuple[Array, Array, Array]:
             x = some(features, index)
             sets = all_sets if len(index) == len(features) else all_sets.take(index)
@@ -87,10 +91,15 @@ class CoxLikelihood(Likelihood):
             weighted *= exposure[:, None]
             residual = sets.weights * self.layout.event - risk * exposure
             score = (x @ residual[..., None])[..., 0]
-            # A copy keeps NumPy from a symmetric routine that is slow on small
-            # matrices.
+            # The copy avoids a symmetric routine that is slow on small matrices.
             curvature = weighted @ flip(x) - means @ flip(means.copy())
-            return sets.loglik(eta, totals), score, curvature
+            value = sets.loglik(eta, totals)
+            if fixed := ridge.shape[1]:
+                pull = ridge[index] * coef[:, :fixed]
+                value -= (pull * coef[:, :fixed]).sum(-1) / 2
+                score[:, :fixed] -= pull
+                add_diagonal(curvature[:, :fixed, :fixed], ridge[index])
+            return value, score, curvature
 
         found = maximise(objective, start[:, 0])
         return Estimate(found.coef[:, None], found.value, found.converged)

@@ -41,7 +41,7 @@ class Predictor:
 
 
 class Solution:
-    """Serves every size up to ``largest``. Only ``estimates`` takes a batch."""
+    """Serves every size up to ``largest``. ``estimates`` also takes a batch."""
 
     def __init__(self, recipe: Recipe, problems: Problems, largest: int) -> None:
         self.recipe, self.outcome, self.problems = recipe, recipe.outcome, problems
@@ -80,8 +80,9 @@ class Solution:
         path = self._shown(size)
         return int(path.live[0, 0, path.k : path.k + size].sum())
 
-    def converged(self, size: int) -> bool:
-        return bool(self.head(size).converged.all() and self.path(size).converged.all())
+    def converged(self, size: int) -> Array:
+        """(F, P)"""
+        return self.head(size).converged[..., 0] & self.path(size).converged
 
     def _coefficients(self, size: int) -> tuple[Array, Array]:
         on_z, on_x = in_original_units(self.path(size), self.head(size).coef[:, :, 0])
@@ -146,7 +147,9 @@ class Solution:
             score_intercepts=on_z.reshape(size, blocks, -1),
             score_slopes=on_x.reshape(size, blocks, -1),
             y_loadings=report.y_loadings[0, 0],
-            x_explained=report.captured[0, 0] / total_sum_of_squares(path),
+            x_explained=ratio(
+                report.captured[0, 0], np.array(total_sum_of_squares(path))
+            ),
             y_explained=ratio(explained.sum(-1), totals.sum()),
             y_explained_each=ratio(explained, totals[0, 0]),
             gains=gains[0, 0],
@@ -166,9 +169,8 @@ class Solution:
         """For each of F problems: coefficients (F, d, k + p), VIP and use (F, p)."""
         vip = self.report(size).vip(self._gains(size).sum(-1))
         on_z, on_x = self._coefficients(size)
-        used: Array = (
-            (on_x != 0).max(2)
-            if self.recipe.method.parameter == "shrinkage"
-            else vip > 0
-        )
+        shrinks = self.recipe.method.parameter == "shrinkage"
+        used: Array = np.ones(vip.shape, dtype=bool)
+        if self.recipe.selects:
+            used = (on_x != 0).max(2) if shrinks else vip > 0
         return np.concatenate([on_z, on_x], -1)[:, 0], vip[:, 0], used[:, 0]

@@ -19,7 +19,7 @@ from ..components.problems import Problems, Target
 from ..components.task import Task
 from .base import Head, HeldOut, Outcome
 from .cox import CoxLikelihood, deviance_residuals
-from .methods.null import null_fit
+from .methods.null import fit_fixed_terms, null_fit
 from .survival_measures import OverTime, Steps, concordance, default_times
 
 
@@ -121,10 +121,19 @@ class Survival(Outcome):
         return target.y[0, 1].astype(int)
 
     def likelihood(self, problems: Problems) -> CoxLikelihood:
-        target, weights = problems.target, problems.training.weights
-        return problems.once(
-            ("cox",), lambda: CoxLikelihood(target, weights, self.stratum_count)
-        )
+        def build() -> CoxLikelihood:
+            target = problems.target
+            likelihood = CoxLikelihood(
+                target, problems.training.weights, self.stratum_count
+            )
+            if covariates := target.z.shape[1] - self.stratum_count:
+                # A level without events must not look like a failure of the components.
+                failed = ~fit_fixed_terms(problems, likelihood).converged
+                if failed.any():
+                    likelihood.ridge = np.outer(failed, np.full(covariates, 1e-3))
+            return likelihood
+
+        return problems.once(("cox",), build)
 
     def _null(self, problems: Problems) -> Array:
         """The linear predictor of the fixed terms, (F, P, n)."""

@@ -27,19 +27,26 @@ class Estimates:
     coef: Array  # (d, k + p, draws)
     vip: Array  # (p, draws)
     used: Array  # (p,): the share of the draws that used each predictor
+    failed: int  # how many did not converge
+
+
+#: Coefficients (F, d, k + p), VIP (F, p), how often each was used, and failures.
+Piece = tuple[Array, Array, Array, int]
 
 
 def _estimate(
     study: Study, procedure: Procedure, training: Training, per_sd: bool
-) -> tuple[Array, Array, Array]:
+) -> Piece:
     problems = study.problems(training)
-    coef, vip, used = Solution(
-        procedure.recipes[0], problems, procedure.ncomp
-    ).estimates(procedure.ncomp)
+    solution = Solution(procedure.recipes[0], problems, procedure.ncomp)
+    coef, vip, used = solution.estimates(procedure.ncomp)
     if per_sd:
         coef = per_standard_deviation(coef, problems)
-    problems.forget()
-    return coef, vip, used.sum(0)
+    failed = int((~solution.converged(procedure.ncomp)).sum())
+    # Resampled groups can lack a class, and then estimate nothing.
+    if not (whole := procedure.outcome.estimable(problems)).all():
+        coef, vip, used = coef[whole], vip[whole], used[whole]
+    return coef, vip, used.sum(0), failed
 
 
 def _draws(study: Study, scheme: Scheme, draws: slice) -> Array:
@@ -68,30 +75,32 @@ def _draws(study: Study, scheme: Scheme, draws: slice) -> Array:
 
 def _bootstrap_piece(
     study: Study, procedure: Procedure, scheme: Scheme, draws: slice
-) -> tuple[Array, Array, Array]:
+) -> Piece:
     training = Training.of(study.weights, _draws(study, scheme, draws))
-    coef, vip, used = _estimate(study, procedure, training, False)
-    return coef, vip.astype(np.float32), used  # ample for a quantile, and sorts faster
+    coef, vip, used, failed = _estimate(study, procedure, training, False)
+    return coef, vip.astype(np.float32), used, failed  # ample, and sorts faster
 
 
 def _collect(
     workers: Workers,
-    run: Callable[..., tuple[Array, Array, Array]],
+    run: Callable[..., Piece],
     pieces: Sequence[tuple[object, ...]],
     count: int,
 ) -> Estimates:
-    found, at = None, 0
-    for coef, vip, used in workers.map(run, pieces):
-        if found is None:
+    at, uses, failures = 0, np.zeros(1), 0
+    for number, (coef, vip, used, failed) in enumerate(workers.map(run, pieces)):
+        if not number:
             coefs, vips = (
-                np.empty((count, *each.shape[1:]), each.dtype) for each in (coef, vip)
+                np.empty((count, *a.shape[1:]), a.dtype) for a in (coef, vip)
             )
-            found = Estimates(np.moveaxis(coefs, 0, -1), vips.T, 0.0 * used)
         own = slice(at, at := at + len(coef))
-        coefs[own], vips[own] = coef, vip
-        found.used[:] += used / count
-    assert found is not None
-    return found
+        coefs[own], vips[own], uses, failures = (
+            coef,
+            vip,
+            uses + used,
+            failures + failed,
+        )
+    return Estimates(np.moveaxis(coefs[:at], 0, -1), vips[:at].T, uses / at, failures)
 
 
 def _step(study: Study, procedure: Procedure) -> int:

@@ -43,9 +43,11 @@ def how_many(top: Any) -> int | None:
     return None if top is None else count("top", top)
 
 
-def require_result(argument: str, value: Any, kind: type, call: str) -> None:
-    if not isinstance(value, kind):
+def require_result(fit: Any, argument: str, value: Any, kind: type, call: str) -> None:
+    if type(value) is not kind:
         raise PlsError(
             f"{argument}= cannot be a {type(value).__name__}. "
             f"Pass the result of {call}."
         )
+    if fit._rows is not None and value._token != fit._rows.token:
+        raise PlsError(f"{argument}= comes from another fit. Pass this fit's {call}.")

@@ -27,7 +27,7 @@ from .judged import equal_groups, held_out, judged, quantiles, reliability
 
 def validation(fit: Fit, measure: str | None = None, result: Any = None) -> Drawing:
     cv, outcome = fit.cv if result is None else result, fit._outcome
-    require_result("result", cv, CrossValidation, "cross_validate()")
+    require_result(fit, "result", cv, CrossValidation, "cross_validate()")
     procedure, table = cv._procedure, cv.table
     if measure is None:
         measure = procedure.rule if procedure.rule in table else outcome.criterion
@@ -58,7 +58,7 @@ def validation(fit: Fit, measure: str | None = None, result: Any = None) -> Draw
 
 def permutation(fit: Fit, result: Any = None) -> Drawing:
     test = fit.permutation_test() if result is None else result
-    require_result("result", test, PermutationTest, "permutation_test()")
+    require_result(fit, "result", test, PermutationTest, "permutation_test()")
     name = MEASURE_NAMES.get(test.measure, test.measure)
     return lambda ax: draw.permutation(ax, test.null, test.observed, test.p_value, name)
 
@@ -228,7 +228,7 @@ def risk_groups(
     fit: SurvivalFit, result: Any = None, k: int | None = None, newdata: Any = None
 ) -> Drawing:
     if result is not None:
-        require_result("result", result, RiskGroups, "risk_groups()")
+        require_result(fit, "result", result, RiskGroups, "risk_groups()")
         for name in (given := {"k": k, "newdata": newdata}):
             if given[name] is not None:
                 raise PlsError(f"{name}= cannot be used with result=. Give one.")

@@ -35,7 +35,9 @@ def _checked(fit: Fit, intervals: Any) -> str:
     """A line that names the intervals, if they are this fit's."""
     if intervals is None:
         return ""
-    require_result("intervals", intervals, Uncertainty, "bootstrap() or jackknife()")
+    require_result(
+        fit, "intervals", intervals, Uncertainty, "bootstrap() or jackknife()"
+    )
     vip, theirs = fit.vip(), intervals.vip["estimate"]
     if not (vip.index.equals(theirs.index) and np.allclose(vip, theirs)):
         raise PlsError(

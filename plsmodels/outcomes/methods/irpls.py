@@ -66,7 +66,7 @@ def irpls(task: Task, ncomp: int, *, firth: bool = False) -> Path:
     best, smallest = eta.copy(), np.full(len(eta), np.inf)
     waited, history = np.zeros(len(eta)), []  # type: ignore[var-annotated]
     converged, running = np.zeros(len(eta), dtype=bool), np.ones(len(eta), dtype=bool)
-    damping = np.ones(len(eta))
+    damping, first = np.ones(len(eta)), (np.arange(len(eta)), trained.argmax(-1))
     for _ in range(LIMIT):
         path = step_from(eta)
         change = (path.coef @ path.basis).reshape(eta.shape) * trained - eta
@@ -75,10 +75,9 @@ def irpls(task: Task, ncomp: int, *, firth: bool = False) -> Path:
         waited = np.where(size < 0.9 * smallest, 0, waited + 1)
         best[improved], smallest[improved] = eta[improved], size[improved]
         converged |= running & (size < 1e-10 * (1 + np.abs(eta).max(-1)))
+        spread = np.ptp(np.where(trained, eta, eta[first][:, None]), axis=-1)
         # A spread this wide means separation: the weights are about to vanish.
-        running &= (
-            ~converged & (waited < PATIENCE) & (firth | (np.ptp(eta, axis=-1) < 50))
-        )
+        running &= ~converged & (waited < PATIENCE) & (firth | (spread < 50))
         if not running.any():
             break
         if history:  # a change that undoes the last one has overshot

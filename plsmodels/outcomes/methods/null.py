@@ -20,12 +20,14 @@ class NullFit:
     converged: Array  # (B,)
 
 
-def null_fit(problems: Problems, likelihood: Likelihood) -> NullFit:
-    def fit() -> NullFit:
-        nothing = np.zeros((1, 1, 0, problems.matrix.shape[0]))
-        path = Path(Task(Whole(problems, 0.0), nothing).space("products"), 0)
-        features = likelihood.features(path)
-        estimate = likelihood.fit(features, likelihood.start(features))
-        return NullFit(estimate.coef @ features, estimate.converged)
+def fit_fixed_terms(problems: Problems, likelihood: Likelihood) -> NullFit:
+    nothing = np.zeros((1, 1, 0, problems.matrix.shape[0]))
+    path = Path(Task(Whole(problems, 0.0), nothing).space("products"), 0)
+    features = likelihood.features(path)
+    estimate = likelihood.fit(features, likelihood.start(features))
+    return NullFit(estimate.coef @ features, estimate.converged)
 
-    return problems.once(("null", id(likelihood)), fit)
+
+def null_fit(problems: Problems, likelihood: Likelihood) -> NullFit:
+    key = ("null", id(likelihood))
+    return problems.once(key, lambda: fit_fixed_terms(problems, likelihood))
