@@ -43,8 +43,8 @@ def how_many(top: Any) -> int | None:
     return None if top is None else count("top", top)
 
 
-def require_result(fit: Any, argument: str, value: Any, kind: type, call: str) -> None:
-    if type(value) is not kind:
+def require_result(fit: Any, argument: str, value: Any, kind: Any, call: str) -> None:
+    if not isinstance(value, kind):
         raise PlsError(
             f"{argument}= cannot be a {type(value).__name__}. "
             f"Pass the result of {call}."
