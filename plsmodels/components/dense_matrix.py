@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -123,6 +123,19 @@ class DenseMatrix(Matrix):
     def right(self, w: Array) -> Array:
         return self._restored(w @ self._x.T)
 
+    def there_and_back(self, v: Array, scale: Array) -> Array:
+        (n, p), count = self.shape, v.shape[0] * v.shape[1]
+        if n > 500 or count < 4 or self._order is not None:
+            return super().there_and_back(v, scale)
+        # A block at a time, so that the way back finds everything in the cache.
+        flat, out = v.reshape(count, n), np.zeros((count, n))
+        for cols in spans(p, BLOCK // (n + count)):
+            block = self._x[:, cols]
+            w = (flat @ block).reshape(*v.shape[:2], -1)
+            w *= np.square(scale[..., cols])
+            out += w.reshape(count, -1) @ block.T
+        return out.reshape(v.shape)
+
     def _pieces(self, rows: Array) -> list[tuple[slice, slice]]:
         """Parts of ``rows`` (F, m) whose rows of X take bounded memory."""
         step = max(BLOCK // self.shape[1], 256)
@@ -166,14 +179,21 @@ class DenseMatrix(Matrix):
             squares += weights[:, rows] @ np.square(x[rows])
         return sums, squares
 
-    def moments_in_blocks(self, weights: Array) -> Iterator[tuple[Array, Array]]:
-        (n, p), each = self.shape, partial(self._moments_of, self._stored(weights))
-        blocks = spans(p, max(BLOCK // 4 // (n + 2 * len(weights)), 100))
-        return map(each, blocks) if n * p < LARGE else iter(in_threads(each, blocks))
+    def from_moments(
+        self, weights: Array, finish: Callable[[Array, Array], Array]
+    ) -> Array:
+        (n, p), weights = self.shape, self._stored(weights)
+
+        def block(cols: slice) -> Array:  # small enough to finish in the cache
+            return finish(*self._moments_of(weights, cols))
+
+        blocks = spans(p, max(BLOCK // 2 // (n + 2 * len(weights)), 100))
+        large = n * p > LARGE or len(weights) * p > BLOCK
+        return np.concatenate(list((in_threads if large else map)(block, blocks)), -1)
 
     def moments(self, weights: Array) -> tuple[Array, Array]:
-        sums, squares = zip(*self.moments_in_blocks(weights), strict=True)
-        return np.hstack(sums), np.hstack(squares)
+        sums, squares = self.from_moments(weights, lambda *both: np.array(both))
+        return sums, squares
 
     @cached_property
     def sum_of_squares(self) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
@@ -55,9 +55,18 @@ class Matrix(ABC):
     def moments(self, weights: Array) -> tuple[Array, Array]:
         """``weights @ X`` and ``weights @ X**2`` for ``weights`` of shape (J, n)."""
 
-    def moments_in_blocks(self, weights: Array) -> Iterator[tuple[Array, Array]]:
-        """The same for consecutive blocks of columns, where that spares the cache."""
-        yield self.moments(weights)
+    def there_and_back(self, v: Array, scale: Array) -> Array:
+        """``v X S² X'`` for ``v`` (F, J, n) and ``scale`` (F, 1, p)."""
+        w = self.left(v.reshape(-1, v.shape[-1])).reshape(*v.shape[:2], -1)
+        w *= scale
+        w *= scale
+        return self.right(w.reshape(-1, w.shape[-1])).reshape(v.shape)
+
+    def from_moments(
+        self, weights: Array, finish: Callable[[Array, Array], Array]
+    ) -> Array:
+        """A statistic of each column's ``moments``, which it may overwrite."""
+        return finish(*self.moments(weights))
 
     @abstractmethod
     def row_gram(self, scale: Array | None) -> Array:
@@ -93,8 +102,12 @@ class Matrix(ABC):
             np.zeros(len(base), dtype=np.intp) if self._folds is None else self._folds
         )
         kept = vars(self).get(name)
-        if kept is None or not np.array_equal(key, kept[0]):
-            kept = vars(self)[name] = key, compute(folds)
+        if (
+            kept is None
+            or kept[2] is not self._folds
+            or not np.array_equal(key, kept[0])
+        ):
+            kept = vars(self)[name] = key, compute(folds), self._folds
         sizes = np.bincount(folds)
         slot = folds[rows] + len(sizes) * np.arange(len(rows))[:, None]
         gone = (removed == base[rows]) & (removed > 0)

@@ -56,6 +56,10 @@ class Operator(ABC):
     def rows(self, w: Array, rows: Array | None = None) -> Array:
         """``w SX'``: (F, P, J, width) to (F, P, J, n), or to ``rows`` (F, m) only."""
 
+    def kernel(self, v: Array) -> Array:
+        """``v XS²X'``, by products."""
+        return self.rows(self.columns(v))
+
     @abstractmethod
     def dense(self, cols: slice) -> Array:
         """Some scaled columns themselves: (F or 1, P or 1, count, n)."""
@@ -126,6 +130,14 @@ class Whole(Operator):
         else:
             scores = matrix.right_on(rows, w.reshape(len(w), -1, self.width))
         return scores.reshape(*w.shape[:-1], -1)
+
+    def kernel(self, v: Array) -> Array:
+        if self.scale is None:
+            return super().kernel(v)
+        by_fold = v.reshape(len(v), -1, v.shape[-1])
+        return self.problems.matrix.there_and_back(by_fold, self.scale[:, 0]).reshape(
+            v.shape
+        )
 
     def dense(self, cols: slice) -> Array:
         block = self.problems.matrix.columns(np.arange(self.width)[cols])[None, None]

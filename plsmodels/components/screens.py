@@ -88,17 +88,18 @@ def _by_class(
 ) -> Array:
     """A statistic of the class sizes (F, P, K, 1), means and scatter (..., p)."""
     weights = members * problems.weights[:, :, None]
-    sizes, found = weights.sum(-1, keepdims=True), []
-    for block in problems.matrix.moments_in_blocks(
-        weights.reshape(-1, weights.shape[-1])
-    ):
-        sums, scatter = (moment.reshape(*sizes.shape[:-1], -1) for moment in block)
-        # Slightly short means leave rounding no room to make the scatter zero or less.
-        means = sums * ratio(1 - 1e-13, sizes)
+    sizes = weights.sum(-1, keepdims=True)
+    # Slightly short means leave rounding no room to make the scatter zero or less.
+    shares = ratio(1 - 1e-13, sizes)
+
+    def finish(*moments: Array) -> Array:
+        sums, scatter = (moment.reshape(*sizes.shape[:-1], -1) for moment in moments)
+        means = sums * shares
         sums *= means
         scatter -= sums
-        found.append(statistic(sizes, means, scatter))
-    return np.concatenate(found, -1)
+        return statistic(sizes, means, scatter)
+
+    return problems.matrix.from_moments(weights.reshape(-1, weights.shape[-1]), finish)
 
 
 def _welch_t(sizes: Array, means: Array, scatter: Array) -> Array:

@@ -145,7 +145,7 @@ class RowSpace(Space):
 
     def kernel(self, covectors: Array) -> Array:
         if (gram := self._gram) is None:
-            return self.scores(self.weights(covectors))
+            return self._each_block(self.operator.kernel, covectors)
         return self._each_block(lambda d: per_fold(d, gram), covectors)
 
     def weights(self, covectors: Array) -> Array:

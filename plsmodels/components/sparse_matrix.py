@@ -41,6 +41,19 @@ class SparseMatrix(Matrix):
     def right(self, w: Array) -> Array:
         return np.ascontiguousarray((self.x @ w.T).T)
 
+    def left_on(self, rows: Array, v: Array) -> Array:
+        return np.array([each @ self.x[own] for own, each in zip(rows, v, strict=True)])
+
+    def right_on(self, rows: Array, w: Array) -> Array:
+        return np.array(
+            [each @ self.x[own].T for own, each in zip(rows, w, strict=True)]
+        )
+
+    def settle(self, folds: Array | None) -> None:
+        n, p = self.shape
+        if self._folds is None and folds is not None and folds.max() < min(20, n // p):
+            self._folds = folds
+
     def moments(self, weights: Array) -> tuple[Array, Array]:
         n, p = self.shape
         squares = np.zeros((p, len(weights)))
@@ -72,7 +85,7 @@ class SparseMatrix(Matrix):
         for gram, own, w in zip(grams, rows, weights, strict=True):
             for part in spans(len(own), max(BLOCK // p, 256)):
                 block = self.x[own[part]].toarray()
-                gram += (block.T * w[part]) @ block
+                gram += (block.T if (w[part] == 1).all() else block.T * w[part]) @ block
         return grams
 
     def columns(self, index: Array) -> Array:
