@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,11 @@ def spans(length: int, step: int) -> Iterator[slice]:
     """Consecutive slices of at most ``step`` that cover ``range(length)``."""
     step = max(1, step)
     return (slice(at, min(at + step, length)) for at in range(0, length, step))
+
+
+def joined(parts: Sequence[Array], axis: int) -> Array:
+    """``np.concatenate``, without a copy of a single part."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
 
 
 def flip(matrices: Array) -> Array:

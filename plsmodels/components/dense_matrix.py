@@ -215,13 +215,13 @@ class DenseMatrix(Matrix):
         return self._restored(flip(self._restored(grams)))
 
     def _gram_of(self, rows: Array, weights: Array) -> Array:
+        if self._place is not None:  # gathering is far quicker in the stored order
+            order = np.argsort(self._place[rows], kind="stable")
+            rows, weights = (np.take_along_axis(a, order, 1) for a in (rows, weights))
         p = self.shape[1]
         grams = np.zeros((len(rows), p, p))
         for folds, part in self._pieces(rows):
             block, w = self.rows(rows[folds, part]), weights[folds, part, None]
-            if w.min() < 0:
-                grams[folds] += flip(block * w) @ block
-                continue
             if (w != 1).any():
                 block = block * np.sqrt(w)
             grams[folds] += flip(block) @ block  # one operand: BLAS halves the work

@@ -12,9 +12,7 @@ import numpy as np
 from ..arrays import Array, by_label, flip, take_rows
 from ..errors import PlsError
 from ..threads import in_threads
-
-#: Weights (n,), the rows (F, e) that leave, and how much of each.
-Removal = tuple[Array, Array, Array]
+from .weightings import Training
 
 
 def typical_row(x: Array) -> Array:
@@ -42,6 +40,11 @@ class Matrix(ABC):
     gaps: Any = None
     #: The folds whose X'X are kept, to serve the fit and its validation alike.
     _folds: Array | None = None
+
+    @property
+    def stored(self) -> int:
+        """How many numbers it holds."""
+        return self.shape[0] * self.shape[1]
 
     @abstractmethod
     def left(self, v: Array) -> Array:
@@ -91,13 +94,13 @@ class Matrix(ABC):
         name: str,
         key: Array,
         compute: Callable[[Array], Array],
-        training: Removal,
+        training: Training,
     ) -> tuple[Array, Array]:
         """Sum what ``compute`` gives each fold, over the folds that do not leave whole.
 
         Also gives the weights (F, e) that are still to be subtracted.
         """
-        base, rows, removed = training
+        base, rows, removed = training.base, training.rows, training.removed
         folds = (
             np.zeros(len(base), dtype=np.intp) if self._folds is None else self._folds
         )
@@ -116,19 +119,19 @@ class Matrix(ABC):
         total = np.einsum("fk,k...->f...", 1.0 - whole, kept[1])
         return total, np.where(whole.ravel()[slot], 0.0, removed)
 
-    def column_gram(self, base: Array, rows: Array, removed: Array) -> Array:
-        """``X' W X`` (F, p, p), for weights ``base`` less ``removed`` at ``rows``."""
-        each = partial(self._grams_by_fold, base=base)
-        grams, rest = self._fold_by_fold(
-            "_fold_grams", base, each, (base, rows, removed)
-        )
-        if rest.any():
-            grams -= self._gram_of(rows, rest)
-        return grams
+    def column_gram(self, training: Training) -> Array:
+        """``X' W X`` (F, p, p)."""
+        each = partial(self._grams_by_fold, base=training.base)
+        grams, rest = self._fold_by_fold("_fold_grams", training.base, each, training)
+        if not rest.any():
+            return grams
+        if training.reweights:
+            return self._gram_of(*training.remaining())
+        return grams - self._gram_of(training.rows, rest)
 
-    def cross(self, v: Array, base: Array, rows: Array, removed: Array) -> Array:
-        """``v W X`` (F, J, p) under the same weights, for ``v`` of shape (J, n)."""
-        weighted = v * base
+    def cross(self, v: Array, training: Training) -> Array:
+        """``v W X`` (F, J, p), for ``v`` of shape (J, n)."""
+        weighted, rows = v * training.base, training.rows
 
         def each(folds: Array) -> Array:
             if self._folds is None:
@@ -138,9 +141,7 @@ class Matrix(ABC):
                 members, take_rows(weighted[None], members) * filled[:, None]
             )
 
-        sums, rest = self._fold_by_fold(
-            "_fold_cross", weighted, each, (base, rows, removed)
-        )
+        sums, rest = self._fold_by_fold("_fold_cross", weighted, each, training)
         if rest.any():
             sums -= self.left_on(rows, take_rows(v[None], rows) * rest[:, None])
         return sums

@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import EPS, Array, dot, flip, ratio, take_rows
 from ..threads import cached
 from .problems import Problems
+from .weightings import Training
 
 #: The power of the standard deviation that each ``scale=`` divides by.
 SCALINGS = {False: 0.0, "pareto": 0.5, True: 1.0}
@@ -158,15 +159,12 @@ class Whole(Operator):
 
     def cross_products(self, v: Array) -> tuple[Array, Array]:
         problems, training = self.problems, self.problems.training
-        gram = problems.matrix.column_gram(
-            training.base, training.rows, training.removed
-        )[:, None]
-        cross = problems.cross(v)
+        gram, cross = problems.matrix.column_gram(training)[:, None], problems.cross(v)
         # The scales come free with these products, which saves a pass over X.
-        whole = problems.matrix.column_gram(
-            training.base, training.rows[:1, :1], np.zeros((1, 1))
+        squares = np.einsum("...ii->...i", gram)
+        reference = np.diag(
+            problems.matrix.column_gram(Training.whole(training.base))[0]
         )
-        squares, reference = np.einsum("...ii->...i", gram), np.diag(whole[0])
         scatter = problems.scatter(cross[:, :1, 0], squares, reference)
         self.doubtful = bool(((scatter > 0) & (scatter < 1e-6 * reference)).any())
         scale = multipliers(scatter, problems.counts, self.power)[:, :, None]

@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import EPS, Array, flip, ratio, take_rows
 from ..threads import cached
 from .matrix import Matrix
+from .weightings import Training
 
 T = TypeVar("T")
 
@@ -34,52 +35,6 @@ class Target:
         parts = (self.y, self.z, self.offset, self.strata)
         y, z, offset, strata = (each[[arrangement]] for each in parts)
         return Target(y, z, offset, strata, self.z_origin)
-
-
-@dataclass(frozen=True)
-class Training:
-    """F weightings: ``base``, less ``removed[f]`` at ``rows[f]``.
-
-    Stating what leaves keeps leave-one-out on tall data linear in the rows.
-    """
-
-    base: Array  # (n,)
-    rows: Array  # (F, e), padded with any row
-    removed: Array  # (F, e), zero in the padding
-
-    @classmethod
-    def whole(cls, base: Array) -> Training:
-        return cls(base, np.zeros((1, 1), dtype=np.intp), np.zeros((1, 1)))
-
-    @classmethod
-    def of(cls, base: Array, weights: Array) -> Training:
-        rows = np.broadcast_to(np.arange(len(base)), weights.shape)
-        return cls(base, rows, base - weights)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, folds: slice) -> Training:
-        return Training(self.base, self.rows[folds], self.removed[folds])
-
-    @cached
-    def weights(self) -> Array:
-        """(F, n)"""
-        weights = np.tile(self.base, (len(self), 1))
-        fold, place = np.nonzero(self.removed)
-        weights[fold, self.rows[fold, place]] -= self.removed[fold, place]
-        return weights
-
-    def rows_by_class(self, codes: Array, count: int) -> Array:
-        """(F, K): how many rows of each class train, if rows only ever leave whole."""
-        slots = codes[self.rows] + count * np.arange(len(self))[:, None]
-        left = np.bincount(slots[self.removed > 0], minlength=len(self) * count)
-        return np.bincount(codes, minlength=count) - left.reshape(-1, count)
-
-    @cached
-    def total(self) -> Array:
-        """(F,)"""
-        return self.base.sum() - self.removed.sum(-1)
 
 
 class Problems:
@@ -135,10 +90,9 @@ class Problems:
     def cross(self, v: Array) -> Array:
         """``v W X``: (F or 1, P, J, n) to (F, P, J, p)."""
         training = self.training
-        if len(v) > 1 or 2 * training.rows.shape[1] > v.shape[-1]:
+        if len(v) > 1 or training.reweights:
             return self.left(v * self.weights[:, :, None])
-        flat = v.reshape(-1, v.shape[-1])
-        sums = self.matrix.cross(flat, training.base, training.rows, training.removed)
+        sums = self.matrix.cross(v.reshape(-1, v.shape[-1]), training)
         return sums.reshape(len(sums), *v.shape[1:-1], -1)
 
     def scatter(

@@ -29,6 +29,10 @@ class SparseMatrix(Matrix):
         if min(n, p) ** 2 > max(x.nnz / 4, 1e6):  # a Gram matrix would outgrow X
             self.route = "products"
 
+    @property
+    def stored(self) -> int:
+        return int(self.x.nnz)
+
     def take(self, rows: Array) -> SparseMatrix:
         return SparseMatrix(self.x[rows], self.origin)
 

@@ -48,6 +48,14 @@ class Task:
         return Path(self.space("columns" if tall else "rows"), ncomp)
 
 
+def always(n: int, width: int, blocks: int) -> bool:
+    return True
+
+
+def never(n: int, width: int, blocks: int) -> bool:
+    return False
+
+
 @dataclass(frozen=True)
 class Method:
     """One way to choose components."""
@@ -60,10 +68,14 @@ class Method:
     one_response: bool = False
     per_response: bool = False  # has at most one component for each response
     scores: str = "deflated"  # or "unit" (length 1), "raw" (Xw), "opls"
-    spectral: bool = False  # decomposes a Gram matrix for each problem
+    selects: bool = False  # leaves some predictors out
+    #: Given the rows, columns and L: whether each problem's X is decomposed.
+    decomposes: Callable[[int, int, int], bool] = never
     per_column: bool = False  # fits a model to each predictor
     explicit: bool = False  # holds every weight vector of each problem
     fits_outcome: bool = False  # its path's coefficients need no second stage
+    remedy: str = "Use fewer components"  # if it does not converge
+    if_wide: str = ""  # a warning, if it degenerates without more rows than columns
 
     def run(self, task: Task, ncomp: int) -> Path:
         """Extract, and do it again without Gram matrices if they lost too much."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
-from ..components.problems import Training
+from ..components.weightings import Training
 from ..errors import PlsError, require_choice
 from ..outcomes.discriminant import CLASSIFIERS, Discriminant
 from ..outcomes.families import logistic_family

@@ -12,7 +12,8 @@ import pandas as pd
 from ..errors import PlsError, require_choice
 from ..outcomes.classes import Classes
 from ..reporting.summary import Section, Summary
-from ..resampling import holdout
+from ..resampling.holdout import hold_out
+from ..resampling.nesting import honest
 from ..resampling.study import Study
 from . import folds
 from .fit import Fit
@@ -120,15 +121,11 @@ def _cross_validate(team: list[Fit], scheme: Any, repeats: int) -> list[pd.DataF
         )
     tables: list[list[dict[str, float]]] = [[] for _ in team]
     for repeat in range(repeats):
-        runs = holdout.hold_out(
-            study, procedures, scheme.split(study.weights, repeat), workers
-        )
+        runs = hold_out(study, procedures, scheme.split(study.weights, repeat), workers)
         for fit, procedure, run, rows in zip(
             team, procedures, runs, tables, strict=True
         ):
-            held = holdout.honest(
-                study, procedure, scheme.inner(repeat), run.held, workers
-            )
+            held = honest(study, procedure, scheme.inner(repeat), run.held, workers)
             rows.append({"ncomp": fit.ncomp} | procedure.outcome.row(held))
             if isinstance(procedure.outcome, Classes):
                 rows[-1]["correct"] = round(

@@ -41,7 +41,7 @@ def _second_stage(solution: Solution, ncomp: int) -> tuple[int, list[str]]:
     ]
 
 
-def separating_covariate(solution: Solution, names: Sequence[object]) -> str | None:
+def _separating_covariate(solution: Solution, names: Sequence[object]) -> str | None:
     """The warning for a Cox covariate that has no finite estimate by itself."""
     if not (solution.outcome.absorbed and solution.task.likelihood.ridge.any()):
         return None
@@ -55,21 +55,19 @@ def separating_covariate(solution: Solution, names: Sequence[object]) -> str | N
     )
 
 
-def review(solution: Solution, ncomp: int) -> tuple[int, list[str]]:
-    """The number of components that can stand, and any warnings."""
+def review(
+    solution: Solution, ncomp: int, covariates: Sequence[object]
+) -> tuple[int, bool, list[str]]:
+    """The number of components that can stand, whether all converged, and warnings."""
+    converged = bool(solution.converged(ncomp).all())
     ncomp, messages = _second_stage(solution, ncomp)
+    if capped := _separating_covariate(solution, covariates):
+        converged, messages = False, [capped, *messages]
     path, method = solution.path(ncomp), solution.recipe.method
     if not path.converged.all():
-        remedy = "Use fewer components"
-        if method.parameter == "penalty":
-            remedy = (
-                "Raise penalty=, or drop the adjust() term that separates the outcome"
-            )
-        elif not method.nested:
-            remedy += ", or the default method, which has no such iteration"
         messages.append(
             f"{method.title} did not converge with ncomp={ncomp}, so its numbers are "
-            f"those of its closest step. {remedy}."
+            f"those of its closest step. {method.remedy}."
         )
     if path.separated[..., :ncomp].any():
         messages.append(
@@ -77,4 +75,4 @@ def review(solution: Solution, ncomp: int) -> tuple[int, list[str]]:
             "so their weights rest on a penalised or capped fit. Use fewer components, "
             "or the default method."
         )
-    return ncomp, messages
+    return ncomp, converged, messages

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
-from ..components.problems import Target, Training
+from ..components.problems import Target
+from ..components.weightings import Training
 from ..errors import (
     DataError,
     DataWarning,

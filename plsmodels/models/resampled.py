@@ -12,7 +12,9 @@ import pandas as pd
 from ..arrays import Array
 from ..errors import PlsError, require_choice
 from ..outcomes.base import HeldOut, Outcome, as_loss
-from ..resampling import holdout, permutation
+from ..resampling import permutation
+from ..resampling.nesting import nest
+from ..resampling.rerandomization import rerandomize
 from ..resampling.splits import Scheme, Splits
 from . import folds
 from .extractors import Extractors
@@ -74,7 +76,7 @@ class Resampled(Extractors):
         for r, held in enumerate(helds):
             if nested:
                 workers = trained.workers("Nesting")
-                found = holdout.nest(
+                found = nest(
                     trained.study, procedure, scheme.inner(r), held, sizes, workers
                 )
                 repeats.append(Repeat(held, *found))
@@ -152,7 +154,7 @@ class Resampled(Extractors):
         trained.require_feasible(
             scheme, count("n", n), "This permutation test", "a smaller n or fewer folds"
         )
-        procedure = replace(trained.procedure, every_size=baseline)
+        procedure = replace(trained.procedure, every_size=baseline).measuring(name)
         workers = trained.workers("Permuting")
         values = permutation.permute(
             trained.study, procedure, scheme, statistic, n, workers
@@ -254,7 +256,7 @@ def rerandomize_all(
             )
     halves = plain.halves(first.study.weights, n, share, flag("stratify", stratify))
     procedures = [fit._trained.procedure for fit in fits]
-    tables = holdout.rerandomize(
+    tables = rerandomize(
         first.study, procedures, scheme, halves, first.workers("Splitting")
     )
     sizes = {"n_train": halves.training.total, "n_test": halves.weights.sum(1)}

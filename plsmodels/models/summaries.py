@@ -53,10 +53,8 @@ def _facts(fit: Fit, validation: str) -> list[str]:
         facts.append("Adjusted for: " + ", ".join(map(str, names)))
     components = f"Components: {fit.ncomp}"
     if procedure.auto:
-        measure = (
-            procedure.outcome.criterion if procedure.rule == "min" else procedure.rule
-        )
-        rule = _RULES.get(procedure.rule, f"the best cross-validated {measure}")
+        best = f"the best cross-validated {procedure.measure}"
+        rule = _RULES.get(procedure.rule, best)
         components += f", chosen from up to {procedure.ncomp} by {rule}"
     facts.append(components)
     for name, value in settings_of(recipe).items():

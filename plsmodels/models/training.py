@@ -12,19 +12,19 @@ import numpy as np
 
 from ..arrays import Array
 from ..components.methods import METHODS, NIPALS
-from ..components.problems import Training
 from ..components.task import Method
+from ..components.weightings import Training
 from ..errors import ConvergenceWarning, DataError, PlsError, RankWarning, warn
 from ..outcomes.base import HeldOut, Outcome
 from ..outcomes.recipe import Recipe
 from ..outcomes.solution import Solution
-from ..resampling import holdout
 from ..resampling.budget import require_feasible
-from ..resampling.holdout import Run
+from ..resampling.holdout import Run, hold_out
+from ..resampling.nesting import honest
 from ..resampling.splits import Scheme, Splits
 from ..resampling.workers import Workers
 from . import folds
-from .convergence import review, separating_covariate
+from .convergence import review
 from .data import Data
 from .options import Options, procedure_for, refuse_unused
 from .presenters import ClassLabels, Presenter
@@ -66,60 +66,52 @@ class Trained:
 
     def __init__(self, data: Data, options: Options, plan: Plan) -> None:
         data.vet(options)
-        self.data, self.options, self.outcome = data, options, plan.outcome
-        self.design, self.study, self.presenter = (
-            data.design,
-            data.study,
-            plan.presenter,
-        )
+        self.data, self.design, self.study = data, data.design, data.study
+        self.options = options
+        self.outcome, self.presenter = plan.outcome, plan.presenter
         if isinstance(plan.presenter, ClassLabels):
             self.study = data.with_response(plan.presenter.code(data.study.target.y))
         self.notes: list[str] = []
         #: Marks this fit's results, so that another's cannot be shown as its own.
         self.token = os.urandom(8).hex()
+
         method = _method_for_gaps(plan.method, options, data)
-        self.procedure = procedure_for(
-            options, self.outcome, method, self.study.matrix.shape[1]
-        )
-        strata = self.outcome.strata(self.study.target)
-        self.plain = Scheme(
-            len(self.design.y),
-            groups=self.design.groups,
-            strata=strata,
-            seed=self.procedure.seed,
-        )
-        self._scheme = None
-        if options["cv"] is not None:
-            self._scheme = folds.scheme_for(
-                options["cv"], self.design.folds, self.plain, self.outcome
-            )
-        else:
-            refuse_unused(options, "rule", "with cv=None")
+        width = self.study.matrix.shape[1]
+        self.procedure = procedure_for(options, self.outcome, method, width)
+        self.plain, self._scheme = self._schemes()
         if plan.check is not None:
             plan.check(self)
         asked = self.procedure.ncomp
-        self.procedure = replace(
-            self.procedure, ncomp=min(asked, self._most_components())
+        self.procedure = replace(self.procedure, ncomp=self._most_components())
+        self._take_over_rows()
+        self.choice, self.ncomp = self._choose()
+        self._fit(asked)
+
+    def _schemes(self) -> tuple[Scheme, Scheme | None]:
+        """The rows, groups, strata and seed alone; and under the ``cv`` argument."""
+        design, cv = self.design, self.options["cv"]
+        plain = Scheme(
+            len(design.y),
+            groups=design.groups,
+            strata=self.outcome.strata(self.study.target),
+            seed=self.procedure.seed,
         )
-        require_feasible(
-            self.study, self.procedure, 1, 0, "This fit", "fewer rows or columns"
-        )
-        if self._scheme is not None:
-            self.require_feasible(
-                self._scheme,
-                1,
-                "Its validation",
-                "a fold count such as cv=10, or cv=None",
-            )
-        tall = self.study.matrix.shape[1] < self.plain.n
-        foldable = tall and self._scheme is not None and self._scheme.splitter is None
-        self.study.matrix.settle(
-            self._scheme.fold_labels() if self._scheme and foldable else None
-        )
-        self.choice, self.ncomp = 0, self.procedure.ncomp
-        if self.procedure.chooses:
-            self._choose()
-        self._settle(asked)
+        if cv is None:
+            refuse_unused(self.options, "rule", "with cv=None")
+            return plain, None
+        return plain, folds.scheme_for(cv, design.folds, plain, self.outcome)
+
+    def _take_over_rows(self) -> None:
+        """Refuse a hopeless job; or else copy X, laid out for its folds."""
+        study, scheme, labels = self.study, self._scheme, None
+        cheaper = "fewer rows or columns"
+        require_feasible(study, self.procedure, 1, 0, "This fit", cheaper)
+        if scheme is not None:
+            cheaper = "a fold count such as cv=10, or cv=None"
+            self.require_feasible(scheme, 1, "Its validation", cheaper)
+            if study.matrix.shape[1] < scheme.n and scheme.splitter is None:
+                labels = scheme.fold_labels()
+        study.matrix.settle(labels)
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k != "solution"}
@@ -149,37 +141,28 @@ class Trained:
         *,
         nested: bool = False,
     ) -> None:
-        procedure, n = self.procedure, scheme.n
-        count = scheme.count or (
-            10 if scheme.splitter else len(np.unique(scheme.fold_labels()))
-        )
-        kept = n * self.outcome.width * len(procedure.sizes) * len(procedure.recipes)
-        kept *= count if self.outcome.needs_training_rows else 3
-        require_feasible(
-            self.study,
-            procedure,
-            times * count * (count if nested else 1),
-            kept,
-            job,
-            cheaper,
-        )
+        count = scheme.size
+        fits = times * count * ((count + 1) // 2 if nested else 1)
+        # Measuring the predictions takes a few arrays of their size.
+        kept = self.procedure.predicted(scheme.n, count)
+        kept += 2 * self.procedure.predicted(scheme.n, 1)
+        require_feasible(self.study, self.procedure, fits, kept, job, cheaper)
 
     def _most_components(self) -> int:
-        """What the shapes allow, before anything is computed."""
+        """What was asked, cut to what the shapes allow the widest candidate."""
         study, outcome, procedure = self.study, self.outcome, self.procedure
-        (n, p), method = study.matrix.shape, procedure.recipes[0].method
-        width = min(recipe.select or p for recipe in procedure.recipes)
-        if procedure.auto and len(procedure.recipes) > 1 and not method.spectral:
-            width = max(recipe.select or p for recipe in procedure.recipes)
+        n, p = study.matrix.shape
+        width = max(recipe.select or p for recipe in procedure.recipes)
         training = Training.whole(study.weights)
         if procedure.auto:
             training = self.splits.training
             n -= int(np.count_nonzero(training.removed, axis=1).max())
         most = min(width, max(n - study.target.z.shape[1], 1)) * outcome.blocks
-        if method.per_response:
+        if procedure.recipes[0].method.per_response:
             most = min(most, outcome.width)
-        limit = outcome.most_components(study.target, training)
-        return max(1, most if limit is None else min(most, limit))
+        if (limit := outcome.most_components(study.target, training)) is not None:
+            most = min(most, limit)
+        return max(1, min(most, procedure.ncomp))
 
     @cached_property
     def splits(self) -> Splits:
@@ -192,7 +175,7 @@ class Trained:
         return self.scheme(purpose, remedy).split(self.study.weights)
 
     def hold_out(self, splits: Splits) -> Run:
-        (run,) = holdout.hold_out(
+        (run,) = hold_out(
             self.study, [self.procedure], splits, self.workers("Validating")
         )
         return run
@@ -208,7 +191,7 @@ class Trained:
         if self.procedure.chooses:
             cheaper = "a fold count such as cv=10, or a fixed ncomp"
             self.require_feasible(scheme, 1, "Nested validation", cheaper, nested=True)
-        return holdout.honest(
+        return honest(
             self.study, self.procedure, scheme.inner(), held, self.workers("Nesting")
         )
 
@@ -216,15 +199,21 @@ class Trained:
         """Out-of-fold predictions of the chosen recipe at one size."""
         return self.run.held.pick([self.procedure.candidate(self.choice, size)])
 
-    def _choose(self) -> None:
-        procedure, held = self.procedure, self.run.held
-        recipe, size = procedure.choose(held, [procedure.ncomp])
-        self.choice, self.ncomp = int(recipe[0, 0]), int(size[0, 0])
-        if procedure.auto and self.ncomp == 1 and procedure.best(held)[1][0] == 0:
+    def _choose(self) -> tuple[int, int]:
+        """The recipe and the number of components."""
+        procedure = self.procedure
+        if not procedure.chooses:
+            return 0, procedure.ncomp
+        held = self.run.held
+        recipe, size = (
+            each.item() for each in procedure.choose(held, [procedure.ncomp])
+        )
+        if procedure.auto and size == 1 and procedure.best(held)[1][0] == 0:
             self.notes.append(
                 "No component clearly beat the baseline without components. The fit "
                 "has one so that it can be inspected; do not rely on its predictions."
             )
+        return recipe, size
 
     @property
     def recipe(self) -> Recipe:
@@ -238,7 +227,7 @@ class Trained:
         self.notes.append(message)
         warn(message, category)
 
-    def _settle(self, asked: int) -> None:
+    def _fit(self, asked: int) -> None:
         """Fit, and cut ``ncomp`` to what the data turn out to support."""
         solution = self.solution
         self.ncomp = solution.supported(self.ncomp)
@@ -254,29 +243,15 @@ class Trained:
                 f"component{'s' * (self.ncomp > 1)}, so the fit has {self.ncomp}.",
                 RankWarning,
             )
-        self.converged = bool(solution.converged(self.ncomp).all())
-        self.ncomp, messages = review(solution, self.ncomp)
-        if capped := separating_covariate(
-            solution, list(self.design.blueprint.z_names)
-        ):
-            self.converged, messages = False, [capped, *messages]
+        n, p = self.study.matrix.shape
+        if self.recipe.method.if_wide and (self.recipe.select or p) >= n - 1:
+            self._tell(self.recipe.method.if_wide, RankWarning)
+        covariates = list(self.design.blueprint.z_names)
+        self.ncomp, self.converged, messages = review(solution, self.ncomp, covariates)
         for message in messages:
             self._tell(message, ConvergenceWarning)
-        if self.recipe.method.per_response:
-            self._warn_of_saturation()
-        if not self.procedure.auto and self.ncomp < self.procedure.ncomp:
+        if not self.procedure.chooses:  # validate the size that was fitted
             self.procedure = replace(self.procedure, ncomp=self.ncomp)
-            vars(self).pop("run", None)
-
-    def _warn_of_saturation(self) -> None:
-        n, p = self.study.matrix.shape
-        if self.recipe.method.spectral and (self.recipe.select or p) >= n - 1:
-            self._tell(
-                "With at least as many predictors as rows, least squares fits the "
-                "responses exactly, so reduced-rank regression is only a PCA of them. "
-                'Use select= or method="pls".',
-                RankWarning,
-            )
 
     def as_held_out(self, predictions: Array) -> HeldOut:
         """Predictions (C, d, n) for the training rows themselves, ready to measure."""

@@ -12,8 +12,9 @@ import numpy as np
 from ..arrays import BLOCK, Array, dot, flip, ratio, spans, take_rows
 from ..components import screens
 from ..components.path import Path
-from ..components.problems import Problems, Target, Training
+from ..components.problems import Problems, Target
 from ..components.task import Task
+from ..components.weightings import Training
 from ..threads import cached
 
 #: The measures for which more is better.
@@ -101,14 +102,18 @@ class HeldOut:
         """(P, 1, q, N)"""
         return self.target.y[:, None, :, self.row]
 
+    @property
+    def own(self) -> Array:
+        """(F, P, C, d, m): the predictions of just the held-out rows."""
+        everywhere = self.predictions.shape[-1] != self.rows.shape[-1]
+        return (
+            take_rows(self.predictions, self.rows) if everywhere else self.predictions
+        )
+
     @cached
     def flat(self) -> Array:
         """(P, C, d, N)"""
-        everywhere = self.predictions.shape[-1] != self.rows.shape[-1]
-        values = (
-            take_rows(self.predictions, self.rows) if everywhere else self.predictions
-        )
-        return self.flatten(values)
+        return self.flatten(self.own)
 
     def mean(self, values: Array) -> Array:
         return values @ self.weight / self.weight.sum()
@@ -136,7 +141,7 @@ class Outcome(ABC):
 
     criterion: ClassVar[str]  # the measure that chooses among candidates
     rule: ClassVar[str] = "min"
-    #: Held-out predictions are judged with the help of the training rows' own.
+    #: Its measures, bar the criterion, need the training rows' predictions too.
     needs_training_rows: ClassVar[bool] = False
     calibrate = False
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from ..arrays import Array, add_diagonal, flip, ratio
 from ..components.path import Path
-from ..components.problems import Problems, Target, Training
+from ..components.problems import Problems, Target
 from ..components.spaces import ColumnSpace
 from ..components.task import Task
+from ..components.weightings import Training
 from .base import Head, HeldOut, Quadratic, leading
 from .classes import Classes, log_softmax
 from .families import logistic_family

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, joined
 from ..components.operators import Operator, Selected, Whole
 from ..components.path import Path
 from ..components.problems import Problems
@@ -28,7 +28,7 @@ class Recipe:
     @property
     def selects(self) -> bool:
         """Whether it leaves some predictors out."""
-        return self.select is not None or self.method.parameter in ("keep", "shrinkage")
+        return self.select is not None or self.method.selects
 
     def ranking(self, problems: Problems) -> Ranking:
         key = ("ranking", self.outcome.screen_key)
@@ -66,7 +66,7 @@ class Recipe:
         return task.problems.once(key, lambda: self.method.run(task, ncomp))
 
     def predict(
-        self, problems: Problems, sizes: Sequence[int], rows: Array
+        self, problems: Problems, sizes: Sequence[int], rows: Array | None
     ) -> tuple[Array, Array]:
         """Predictions (F, P, C, d, m) for each size, and which fits converged."""
         task = self.task(problems, max(sizes))
@@ -80,6 +80,4 @@ class Recipe:
             converged.append(
                 head.converged & (path.converged[..., None] | np.equal(own, 0))
             )
-        if len(runs) == 1:
-            return predictions[0], converged[0]
-        return np.concatenate(predictions, 2), np.concatenate(converged, 2)
+        return joined(predictions, 2), joined(converged, 2)

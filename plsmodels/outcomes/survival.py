@@ -1,7 +1,7 @@
 """Censored times, by a Cox model on the scores.
 
-A prediction is two linear predictors for every row, trained on or not: the model's,
-and that of the fixed terms alone. Calibration shrinks the first towards the second.
+A prediction is two linear predictors: the model's, and that of the fixed terms alone.
+Calibration shrinks the first towards the second.
 """
 
 from __future__ import annotations
@@ -169,8 +169,9 @@ class Survival(Outcome):
     def predict(
         self, head: Head, path: Path, sizes: Sequence[int], rows: Array | None
     ) -> Array:
-        eta = self.link(head, path, sizes, None)
+        eta = self.link(head, path, sizes, rows)
         null = self._null(path.space.operator.problems)[:, :, None, None]
+        null = null if rows is None else take_rows(null, rows)
         return np.concatenate([eta, np.broadcast_to(null, eta.shape)], 3)
 
     def gains(self, path: Path, head: Head) -> Array:
@@ -186,9 +187,8 @@ class Survival(Outcome):
 
     def _fold_concordance(self, held: HeldOut) -> Array:
         """(P, C, F). Folds are not pooled: each has a scale of its own."""
-        target, eta = held.target, take_rows(held.predictions[:, :, :, 0], held.rows)
         # Rounding in the scores must not break ties.
-        eta = np.round(eta, 11)
+        target, eta = held.target, np.round(held.own[:, :, :, 0], 11)
         each = [
             concordance(
                 one,

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Sequence
+from itertools import pairwise
 
 from ..errors import PlsError
-from ..outcomes.methods.ridge import decomposes
 from ..outcomes.recipe import Recipe
 from .procedure import Procedure
 from .study import Study
 
-#: The numbers that one piece of a job may hold (40 MB).
+#: The numbers that one piece of a job may always hold (40 MB).
 PIECE = 5_000_000
 #: A job is refused if even a low estimate of its seconds on one core exceeds this.
 LONGEST = 6 * 3600
@@ -21,9 +21,8 @@ LONGEST = 6 * 3600
 def _decomposes(study: Study, recipe: Recipe) -> bool:
     """Whether each problem needs the singular vectors of its own X."""
     n, p = study.matrix.shape
-    if recipe.method.parameter == "penalty":
-        return decomposes(n, recipe.select or p, recipe.outcome.blocks)
-    return recipe.method.spectral
+    width = min(recipe.select or p, p)
+    return recipe.method.decomposes(n, width, recipe.outcome.blocks)
 
 
 def _footprint(study: Study, recipe: Recipe, ncomp: int) -> tuple[int, int]:
@@ -55,6 +54,16 @@ def _footprint(study: Study, recipe: Recipe, ncomp: int) -> tuple[int, int]:
     return per_fold, per_problem
 
 
+def _room(study: Study) -> int:
+    """The numbers that a piece may hold: more where its passes over X are dear."""
+    matrix = study.matrix
+    if matrix.remote:
+        return int(min(memory_limit(), 1e12)) // 32  # a quarter of the memory
+    if matrix.route == "products":
+        return 4 * PIECE
+    return max(PIECE, matrix.stored // 2)
+
+
 def piece_shape(
     study: Study, procedures: Sequence[Procedure], arrangements: int, extra: int = 0
 ) -> tuple[int, int]:
@@ -65,13 +74,24 @@ def piece_shape(
     per_fold, per_problem = (max(each) for each in zip(*sizes, strict=True))
     per_problem += extra
     together = max(1, min(arrangements, PIECE // per_problem))
-    # Each piece passes over X, so take more folds at once where that is dear.
-    room = PIECE * (4 if study.matrix.route == "products" else 1)
-    if study.matrix.remote:
-        room = int(min(memory_limit(), 1e12)) // 32  # a quarter of the memory
+    room = _room(study)
     folds = 1 if study.relearn else max(1, room // (per_fold + together * per_problem))
     # Many arrangements of one fold fill BLAS well enough, and stay in the cache.
     return 1 if together > 100 and not study.matrix.remote else folds, together
+
+
+def even_spans(length: int, step: int) -> list[slice]:
+    """Slices of at most ``step``: one, or an even number of about equal size."""
+    count = -(-length // step)
+    count = min(count + count % 2, length) if count > 1 else 1
+    ends = [length * piece // count for piece in range(count + 1)]
+    return [slice(*pair) for pair in pairwise(ends)]
+
+
+def nested_at_once(study: Study, procedure: Procedure, folds: int) -> int:
+    """How many outer folds' inner predictions, on so many ``folds``, can be held."""
+    n = study.matrix.shape[0]
+    return max(1, 3 * _room(study) // (procedure.predicted(n, folds) + 4 * n))
 
 
 def _seconds(study: Study, recipe: Recipe, ncomp: int) -> float:

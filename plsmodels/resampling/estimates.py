@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import BLOCK, Array, dot, ratio, spans
-from ..components.problems import Training
 from ..components.report import per_standard_deviation
+from ..components.weightings import Training
 from ..outcomes.solution import Solution
 from ..threads import in_threads
 from .budget import piece_shape

@@ -153,16 +153,7 @@ def permute(
     if scheme.groups is not None or scheme.splitter is not None or cramped:
         run, step = _on_fresh_folds, 10
     else:
-        outcome, sizes = (
-            procedure.outcome,
-            len(procedure.sizes) * len(procedure.recipes),
-        )
-        kept = (
-            scheme.n
-            * sizes
-            * outcome.width
-            * (len(splits) if outcome.needs_training_rows else 1)
-        )
+        kept = procedure.predicted(scheme.n, len(splits))
         step = min(piece_shape(study, [procedure], count + 1)[1], PIECE // kept, 500)
         run = _on_fixed_folds
     pieces = [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,6 +42,8 @@ class Procedure:
     seed: int = 0
     #: Predict with every size up to ``ncomp``, needed for the choice or not.
     every_size: bool = True
+    #: Predict for every measure, and not just for the outcome's criterion.
+    every_measure: bool = True
 
     @property
     def outcome(self) -> Outcome:
@@ -58,6 +60,26 @@ class Procedure:
             if self.every_size or self.auto
             else [self.ncomp]
         )
+
+    @property
+    def measure(self) -> str:
+        """What the rule optimises."""
+        return self.outcome.criterion if self.rule in RULES else self.rule
+
+    @property
+    def every_row(self) -> bool:
+        """Whether each fold predicts its training rows too."""
+        return self.every_measure and self.outcome.needs_training_rows
+
+    def measuring(self, *names: str) -> Procedure:
+        """For a run that serves only the choice and these measures."""
+        others = {self.measure, *names} - {self.outcome.criterion}
+        return replace(self, every_measure=bool(others))
+
+    def predicted(self, n: int, folds: int) -> int:
+        """How many numbers a validation of ``n`` rows predicts."""
+        candidates = len(self.sizes) * len(self.recipes)
+        return n * self.outcome.width * candidates * (folds if self.every_row else 1)
 
     def candidate(self, recipe: Array | int, size: Array | int) -> Array:
         return np.asarray(recipe * len(self.sizes) + size - self.sizes[0])
@@ -89,8 +111,7 @@ class Procedure:
         return recipe, (enough | (np.arange(sizes) == best[..., None])).argmax(-1)
 
     def _loss(self, held: HeldOut) -> Array:
-        name = self.outcome.criterion if self.rule in RULES else self.rule
-        loss = as_loss(name, self.outcome.measure(held, name))
+        loss = as_loss(self.measure, self.outcome.measure(held, self.measure))
         return loss.reshape(len(loss), len(self.recipes), -1)
 
     def best(self, held: HeldOut) -> tuple[Array, Array]:

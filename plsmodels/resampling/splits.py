@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, by_label
-from ..components.problems import Training
+from ..components.weightings import Training
 from ..errors import PlsError
 
 
@@ -66,6 +66,13 @@ class Splits:
         """The training rows of one fold."""
         return np.flatnonzero(self.training[fold : fold + 1].weights[0])
 
+    def paired(self, first: Array, second: Array) -> Splits:
+        """Of folds that share no row: splits that hold out two at once."""
+        rows, weights = (
+            np.hstack([a[first], a[second]]) for a in (self.rows, self.weights)
+        )
+        return Splits(Training(self.training.base, rows, weights), rows, weights)
+
     def inside(self, outer: Splits, fold: int) -> Splits:
         """These splits of a fold's training rows, restated in terms of all the rows."""
         kept, own, left = (
@@ -120,6 +127,13 @@ class Scheme:
     @property
     def leaves_one_out(self) -> bool:
         return not self.drawn and self.labels is None and self.splitter is None
+
+    @property
+    def size(self) -> int:
+        """About how many folds it makes."""
+        if self.splitter is not None:
+            return len(self.pairs())
+        return self.count or len(np.unique(self.fold_labels()))
 
     def take(self, rows: Array) -> Scheme:
         labels, groups, strata = (

@@ -10,7 +10,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..components.matrix import Matrix
-from ..components.problems import Problems, Target, Training
+from ..components.problems import Problems, Target
+from ..components.weightings import Training
 
 #: Row weights to the matrix and the fixed terms (k, n) that those rows lead to.
 Relearn = Callable[[Array], tuple[Matrix, Array]]
@@ -49,7 +50,7 @@ class Study:
 
     def __sizeof__(self) -> int:
         # Dask sends an argument to each worker just once if it knows it to be large.
-        return 8 * self.matrix.shape[0] * self.matrix.shape[1]
+        return 8 * self.matrix.stored
 
     def problems(self, training: Training, orders: Array | None = None) -> Problems:
         """``orders`` (P, n) rearranges the target. Relearning takes one fold only."""

@@ -1,6 +1,6 @@
 """The methods that need only a response. To add one: a file, and a row here."""
 
-from ..task import Method
+from ..task import Method, always
 from .continuum import continuum
 from .nipals import nipals
 from .pca import pca
@@ -21,14 +21,19 @@ METHODS = {
         scores="raw",
         per_response=True,
     ),
-    "pca": Method(pca, "Principal component", "Massy 1965", spectral=True),
+    "pca": Method(pca, "Principal component", "Massy 1965", decomposes=always),
     "rrr": Method(
         rrr,
         "Reduced-rank",
         "Izenman 1975",
         scores="unit",
-        spectral=True,
+        decomposes=always,
         per_response=True,
+        if_wide=(
+            "With at least as many predictors as rows, least squares fits the "
+            "responses exactly, so reduced-rank regression is only a PCA of them. "
+            'Use select= or method="pls".'
+        ),
     ),
     "continuum": Method(
         continuum,
@@ -36,7 +41,7 @@ METHODS = {
         "Stone & Brooks 1990",
         "alpha",
         one_response=True,
-        spectral=True,
+        decomposes=always,
     ),
     "penalized": Method(
         penalized,
@@ -45,9 +50,12 @@ METHODS = {
         "shrinkage",
         nested=False,
         one_response=True,
+        selects=True,
         explicit=True,
     ),
-    "sparse": Method(sparse, "Sparse PLS", "Lê Cao et al. 2008", "keep", explicit=True),
+    "sparse": Method(
+        sparse, "Sparse PLS", "Lê Cao et al. 2008", "keep", selects=True, explicit=True
+    ),
     # OPLS predicts as PLS does; only the reported components are rotated.
     "opls": Method(pls, "OPLS", "Trygg & Wold 2002", one_response=True, scores="opls"),
 }

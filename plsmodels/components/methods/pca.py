@@ -20,21 +20,21 @@ def _by_svd(path: Path, ncomp: int) -> Array:
 
 
 def pca(task: Task, ncomp: int) -> Path:
+    path = task.start(ncomp) if task.precise else task.start_with_gram(ncomp)
     if task.precise:
-        path = task.start(ncomp)
         weights = _by_svd(path, ncomp)
         weights *= sign_of_largest(weights @ flip(path.space.weights(path.residual)))
-        for a in range(ncomp):
-            path.add(weights[:, :, a : a + 1])
+        for pick in np.eye(ncomp, weights.shape[2]):
+            path.add(pick[None] @ weights)
         return path
-    path = task.start_with_gram(ncomp)
     spectrum = Spectrum(path, ncomp)
-    signs = sign_of_largest(flip(spectrum.response))
-    for a in range(ncomp):
-        spectrum.follow(np.eye(ncomp)[a] * signs[:, :, a])
+    found = spectrum.values.shape[-1]
+    signs = sign_of_largest(flip(spectrum.response))[..., 0]
+    for pick in np.eye(ncomp, found):
+        spectrum.follow(pick * signs)
     # Directions that the row count rules out are absent, not inaccurate.
     rank = (task.problems.weights > 0).sum(-1) - path.live[..., : path.k].sum(-1)
-    possible = np.arange(ncomp) < rank[..., None]
+    possible = np.arange(found) < rank[..., None]
     faint = spectrum.values < GRAM_DOUBT * spectrum.values[..., :1]
     path.doubtful |= (faint & possible).any(-1)
     return path

@@ -3,13 +3,16 @@
 from functools import partial
 
 from ...components.methods.pls import pls
-from ...components.task import Method
+from ...components.task import Method, always
 from .irpls import irpls, irpls_then_refit
 from .per_column import per_column
 from .per_direction import per_direction
-from .ridge import ridge
+from .ridge import decomposes, ridge
 
 _BASTIEN = "Bastien, Esposito Vinzi & Tenenhaus 2005"
+_ITERATE_LESS = (
+    "Use fewer components, or the default method, which has no such iteration"
+)
 
 GLM_METHODS = {
     "ridge": Method(
@@ -17,14 +20,16 @@ GLM_METHODS = {
         "Ridge PLS",
         "Fort & Lambert-Lacroix 2005",
         "penalty",
-        spectral=True,
+        decomposes=decomposes,
         fits_outcome=True,
+        remedy="Raise penalty=, or drop the adjust() term that separates the outcome",
     ),
     "irpls": Method(
         irpls,
         "Iteratively reweighted PLS",
         "Marx 1996",
         nested=False,
+        remedy=_ITERATE_LESS,
         fits_outcome=True,
     ),
     "firth": Method(
@@ -32,11 +37,12 @@ GLM_METHODS = {
         "Firth-adjusted reweighted PLS",
         "Ding & Gentleman 2005",
         nested=False,
-        spectral=True,
+        remedy=_ITERATE_LESS,
+        decomposes=always,
         fits_outcome=True,
     ),
     "bastien": Method(per_column, "PLS-GLR", _BASTIEN, per_column=True),
-    "plsm2": Method(per_direction, "PLSM2", "Nguyen & Rocke 2004", spectral=True),
+    "plsm2": Method(per_direction, "PLSM2", "Nguyen & Rocke 2004", decomposes=always),
 }
 
 COX_METHODS = {
@@ -49,12 +55,13 @@ COX_METHODS = {
         per_column=True,
     ),
     "bastien": Method(per_column, "PLS", _BASTIEN, per_column=True),
-    "mpls": Method(per_direction, "MPLS", "Nguyen 2005", spectral=True),
+    "mpls": Method(per_direction, "MPLS", "Nguyen 2005", decomposes=always),
     "irpls": Method(
         irpls_then_refit,
         "Iteratively reweighted PLS",
         "Park, Tian & Kohane 2002",
         nested=False,
+        remedy=_ITERATE_LESS,
         explicit=True,
     ),
 }
