@@ -12,7 +12,10 @@ import pandas as pd
 
 from ..threads import LARGE, in_threads
 from .dask_source import DaskSource
-from .sources import Matrix, Source, read_only, spans
+from .sources import Matrix, Source, is_run, read_only, spans
+
+_MIN_CONVERTED = 100  # fewer columns are as quickly gathered one by one
+_MAX_SPARE_BYTES = 64e6
 
 
 @dataclass
@@ -36,6 +39,12 @@ class Block:
         self._whole: Any = None  # the only chunk, once it is known to be that
         self._converted = False
 
+    @classmethod
+    def of(cls, values: Any) -> Block:
+        """All of a matrix, dense or sparse."""
+        columns = np.arange(values.shape[1])
+        return cls([(Matrix(values, pd.RangeIndex(len(columns))), columns, columns)])
+
     def _chunks(self, local: bool = False) -> Iterator[tuple[np.ndarray, Any]]:
         if self._whole is not None:
             yield self.parts[0][2], self._whole
@@ -51,14 +60,14 @@ class Block:
     def _convert(self) -> None:
         """Let the table's library copy the block, in the hope that it serves as x."""
         source, columns, _ = self.parts[0]
-        if self._whole is None and len(self.parts) == 1 and self.width > 100:
-            if (columns[1:] > columns[:-1]).all():
-                self._whole = source.convert(columns)
-                self._converted = self._whole is not None
+        wide = len(self.parts) == 1 and self.width > _MIN_CONVERTED
+        if wide and self._whole is None and source.numeric[columns].all():
+            self._whole = source.convert(columns)
+            self._converted = self._whole is not None
 
     def release(self) -> None:
-        """Forget a converted copy, so that two copies never exist at once."""
-        if self._converted:
+        """Forget a large converted copy, so that two never exist at once."""
+        if self._converted and self._whole.nbytes > _MAX_SPARE_BYTES:
             self._whole, self._converted = None, False
 
     def gaps(self, rows: np.ndarray) -> Gaps | None:
@@ -112,7 +121,7 @@ class Block:
         ]
         x = da.concatenate(pieces, axis=1)
         order = np.argsort(np.concatenate([places for _, _, places in self.parts]))
-        return x if (np.diff(order) == 1).all() else x[:, order]
+        return x if is_run(order) else x[:, order]
 
     def view(self, rows: np.ndarray) -> np.ndarray | None:
         """The rows as float64 that BLAS can use, if that takes no further copy."""
@@ -166,7 +175,7 @@ class Block:
         if len(chunks) > 1:
             csr = hstack([csr_array(c, dtype=float) for c in chunks], format="csr")
             order = np.argsort(np.concatenate(places))
-            if (np.diff(order) != 1).any():
+            if not is_run(order):
                 csr = csr[:, order]
         if not csr.has_sorted_indices:
             csr = csr.sorted_indices()
@@ -175,9 +184,7 @@ class Block:
 
     def snapshot(self, rows: np.ndarray) -> Block:
         """A private block of these rows."""
-        values = self.csr(rows).copy() if self.sparse else self.copy(rows)
-        columns = np.arange(self.width)
-        return Block([(Matrix(values, pd.RangeIndex(self.width)), columns, columns)])
+        return Block.of(self.csr(rows).copy() if self.sparse else self.copy(rows))
 
 
 def _dense(values: Any) -> np.ndarray:

@@ -23,11 +23,12 @@ from .coding import (
 )
 from .evaluate import Evaluator, Inputs, state_key
 from .functions import column_means
+from .reading import read_table
 from .response import Response
 from .sources import is_sparse, spans
 from .splines import Splines
 from .syntax import Node
-from .table import join, read_table
+from .table import join
 from .variables import leaves
 
 MISSING = ("drop", "impute", "nipals", "raise")

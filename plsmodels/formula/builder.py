@@ -14,9 +14,10 @@ from .cells import counted, is_categorical, levels_in, listing
 from .coding import Coder
 from .design import Design, Origin
 from .evaluate import Evaluator, Inputs
+from .reading import read_table
 from .response import OUTCOMES, read_response
 from .syntax import Node, parse
-from .table import Table, read_table
+from .table import Table
 from .terms import Model, read_model
 from .variables import Binder, learns
 

@@ -129,8 +129,14 @@ def as_labels(cells: Any, label: Any) -> pd.Categorical:
 
 def index_of(labels: Sequence[Any]) -> pd.Index:
     """An Index that keeps each label's own type."""
-    mixed = len(set(map(type, labels))) > 1
-    return pd.Index(labels, dtype=object if mixed else None, tupleize_cols=False)
+    if len(set(map(type, labels))) > 1:
+        return object_index(labels)
+    return pd.Index(labels, tupleize_cols=False)
+
+
+def object_index(labels: Sequence[Any]) -> pd.Index:
+    """An Index of labels as they are, without the passes that infer their type."""
+    return pd.Index(np.fromiter(labels, object, len(labels)), dtype=object, copy=False)
 
 
 def levels_in(labels: pd.Categorical) -> list[Any]:

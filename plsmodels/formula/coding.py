@@ -168,18 +168,16 @@ def dense_matrix(
     """The products side by side: a read-only view if `share` allows, else one copy."""
     head = products[0][0].node if products else None
     alone = len(products) == 1 and len(products[0]) == 1
-    view = None
     if share and alone and head and head.op == "numbers":
-        view = evaluator.values[head.value].view(evaluator.rows)
-    for block in evaluator.values.values():
-        if isinstance(block, Block):
-            block.release()
-    if view is not None:
-        return view
+        if (view := evaluator.values[head.value].view(evaluator.rows)) is not None:
+            return view
     order: Any = "F"
     if head and (leaf := leaves(head)[0]).op == "numbers":
         block = evaluator.values[leaf.value]
         order = block.order() if block.width == products[0][0].width else "F"
+    for value in evaluator.values.values():
+        if isinstance(value, Block):
+            value.release()
     out = np.empty((len(evaluator.rows), sum(map(width_of, products))), order=order)
     at = 0
     for parts in products:

@@ -11,19 +11,20 @@ import pandas as pd
 
 from ..errors import DataError
 from .cells import NUMERIC_KINDS
-from .sources import Frame, Source, cells_of
+from .sources import Frame, Source, cells_of, is_run
+
+_DASK_MARK = "__dask_graph__"
 
 
 def is_dask(value: Any) -> bool:
-    return hasattr(type(value), "__dask_graph__")
+    return hasattr(type(value), _DASK_MARK)
 
 
 def holds_dask(data: Any) -> bool:
     """Whether a table is a Dask one, or has a Dask matrix among its entries."""
     entries = data.values() if isinstance(data, Mapping) else [data]
-    return any(
-        type(v) is not np.ndarray and is_dask(v) and v.ndim == 2 for v in entries
-    )
+    lazy = {kind for kind in set(map(type, entries)) if hasattr(kind, _DASK_MARK)}
+    return bool(lazy) and any(type(v) in lazy and v.ndim == 2 for v in entries)
 
 
 def computed(value: Any) -> Any:
@@ -114,7 +115,7 @@ class DaskSource(Source):
 
 def _compact(places: np.ndarray) -> slice | np.ndarray:
     """A slice where that will do, which keeps the task graph small."""
-    if (np.diff(places) == 1).all():
+    if is_run(places):
         return slice(int(places[0]), int(places[-1]) + 1)
     return places
 

@@ -21,13 +21,14 @@ from .variables import Binder, functions_in, leaves
 
 ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 TESTS = {
-    **{"==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal},
-    **{
-        ">": np.greater,
-        ">=": np.greater_equal,
-        "&": np.logical_and,
-        "|": np.logical_or,
-    },
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "&": np.logical_and,
+    "|": np.logical_or,
 }
 
 
@@ -191,8 +192,12 @@ class Evaluator:
             for at, arg in enumerate(node.args)
         ]
         result = operands[widest]
-        for span in spans(len(result), result.shape[1]):
-            result[span] = _operate(node, [operand[span] for operand in operands])
+        target = result
+        if result.shape[1] > 1 and result.strides[0] < result.strides[1]:
+            target = result.T  # so that each span is one stretch of memory
+            operands = [np.broadcast_to(each, result.shape).T for each in operands]
+        for span in spans(*target.shape):
+            target[span] = _operate(node, [operand[span] for operand in operands])
         remedy = (
             "Look for a division by zero or a fractional power of a negative value."
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,7 +22,7 @@ class Function:
     expands: bool = False  # the first option is the columns made from each one
     keeps_zero: bool = False
     shape: Callable[..., tuple[int, ...]] = lambda width: (width,)  # of the state
-    floor: float | None = None  # defined above this, and at it if it keeps zero
+    floor: float | None = None  # defined above this; sqrt is at it too
 
 
 def column_means(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -73,17 +73,23 @@ def _divide_rows(rows: np.ndarray, by: np.ndarray) -> None:
     rows[flat] = np.inf
 
 
-def _snv(values: np.ndarray) -> None:
+def _row_spans(values: np.ndarray) -> Iterator[np.ndarray]:
+    """A few rows at a time, laid out by row, and stored back once changed."""
     for span in spans(len(values), values.shape[1]):
-        rows = values[span]
+        rows = np.ascontiguousarray(values[span])
+        yield rows
+        values[span] = rows
+
+
+def _snv(values: np.ndarray) -> None:
+    for rows in _row_spans(values):
         counts = _centre_rows(rows)
         spread = np.sqrt(_row_sums(rows**2) / np.maximum(counts - 1, 1))
         _divide_rows(rows, np.where(counts > 0, spread, 1))
 
 
 def _msc(values: np.ndarray, reference: np.ndarray) -> None:
-    for span in spans(len(values), values.shape[1]):
-        rows = values[span]
+    for rows in _row_spans(values):
         seen = np.where(np.isnan(rows), np.nan, reference)
         level = _row_sums(seen) / (counts := _centre_rows(rows))
         seen -= level

@@ -18,8 +18,9 @@ from .cells import (
     try_numbers,
 )
 from .dask_source import computed
+from .reading import align
 from .sources import cells_of
-from .table import Table, align
+from .table import Table
 
 
 def names_column(value: Any) -> bool:

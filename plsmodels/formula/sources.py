@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .cells import NUMERIC_KINDS, as_numbers, plain, try_numbers
+from .. import arrays
+from .cells import NUMERIC_KINDS, as_numbers, object_index, plain, try_numbers
 
 # Where the columns go among those asked for, and their values as rows × columns.
 Chunk = tuple[slice | np.ndarray, Any]
@@ -16,10 +19,9 @@ _CHUNK_CELLS = 2**17
 _FEW = 16
 
 
-def spans(count: int, depth: int, cells: int = _CHUNK_CELLS) -> Iterator[slice]:
+def spans(count: int, depth: int) -> Iterator[slice]:
     """Slices of `count` lines, each `depth` cells long, that keep temporaries small."""
-    step = max(1, cells // max(1, depth))
-    return (slice(at, min(at + step, count)) for at in range(0, count, step))
+    return arrays.spans(count, _CHUNK_CELLS // max(1, depth))
 
 
 def is_sparse(value: Any) -> bool:
@@ -45,12 +47,12 @@ class Source:
             yield span, self.stack(columns[span])
 
     def convert(self, columns: np.ndarray) -> np.ndarray | None:
-        """Ascending columns as one float64 array, if the library is quick at that."""
+        """Numeric columns as one array, if a single call to a library can make it."""
         return None
 
     def stack(self, columns: np.ndarray) -> np.ndarray:
-        arrays = [self.numbers(at) for at in columns.tolist()]
-        return arrays[0][:, None] if len(arrays) == 1 else np.array(arrays, float).T
+        each = [self.numbers(at) for at in columns.tolist()]
+        return each[0][:, None] if len(each) == 1 else np.array(each, float).T
 
     def numbers(self, at: int) -> np.ndarray:
         cells = self.column(at)
@@ -59,20 +61,21 @@ class Source:
         return as_numbers(cells, plain(self.labels[at]))
 
 
-class Arrays(Source):
+class Vectors(Source):
     """A list of 1-D arrays."""
 
-    def __init__(self, arrays: Sequence[Any], labels: pd.Index) -> None:
-        self.arrays, self.labels, self.height = arrays, labels, len(arrays[0])
-        self.numeric = np.array([a.dtype.kind in NUMERIC_KINDS for a in arrays])
+    def __init__(self, vectors: list[Any], labels: pd.Index) -> None:
+        self.vectors, self.labels, self.height = vectors, labels, len(vectors[0])
+        kinds = list(map(attrgetter("dtype.kind"), vectors))
+        self.numeric = _flags(kinds, lambda kind: kind in NUMERIC_KINDS)
 
     def column(self, at: int) -> Any:
-        return self.arrays[at]
+        return self.vectors[at]
 
     def convert(self, columns: np.ndarray) -> np.ndarray | None:
-        if not self.numeric[columns].all():
-            return None
-        return _side_by_side([self.arrays[at] for at in columns.tolist()])
+        if is_run(columns):
+            return _side_by_side(self.vectors[columns[0] : columns[-1] + 1])
+        return _side_by_side([self.vectors[at] for at in columns.tolist()])
 
 
 class Matrix(Source):
@@ -130,7 +133,7 @@ class Frame(Source):
         return len(self.blocks) > max(_FEW, len(columns) // _FEW)
 
     def convert(self, columns: np.ndarray) -> np.ndarray | None:
-        if not (self._fragmented(columns) and self.numeric[columns].all()):
+        if not self._fragmented(columns):
             return None
         blocks = [self.blocks[owner] for owner in self.block_of[columns].tolist()]
         places = zip(blocks, self.place[columns].tolist(), strict=True)
@@ -153,12 +156,11 @@ class Frame(Source):
 class Polars(Source):
     def __init__(self, frame: Any) -> None:
         self.frame, self.height = frame, frame.height
-        self.labels = pd.Index(frame.columns, dtype=object)
-        names = np.array([type(dtype).__name__ for dtype in frame.dtypes], object)
-        numeric = [
-            n for n in set(names) if n.startswith(("Float", "Int", "UInt", "Bool"))
-        ]
-        self.numeric, self.doubles = np.isin(names, numeric), names == "Float64"
+        self.labels = object_index(frame.columns)
+        self.numeric = _flags(
+            list(map(type, frame.dtypes)),
+            lambda kind: kind.__name__.startswith(("Float", "Int", "UInt", "Bool")),
+        )
 
     def column(self, at: int) -> Any:
         series = self.frame.to_series(at)
@@ -167,30 +169,27 @@ class Polars(Source):
         return series.to_numpy()
 
     def convert(self, columns: np.ndarray) -> np.ndarray | None:
-        if not self.doubles[columns].all():
+        if (np.diff(columns) < 0).any():
             return None
         others, frame = self.labels.delete(columns).tolist(), self.frame.clone()
         if len(others) > _FEW:
-            return frame.drop(others).to_numpy()
-        for name in others:  # which spares a query plan over every column
-            frame.drop_in_place(name)
-        return frame.to_numpy()
+            frame = frame.drop(others)
+        else:
+            for name in others:  # which spares a query plan over every column
+                frame.drop_in_place(name)
+        values = frame.to_numpy()  # of objects, if booleans have gaps
+        return values if values.dtype.kind in NUMERIC_KINDS else None
 
 
 class Arrow(Source):
     def __init__(self, table: Any) -> None:
         self.table, self.height = table, table.num_rows
-        self.labels = pd.Index(table.schema.names, dtype=object)
-        # Printing a wide schema is ten times quicker than making an object per type.
-        schema = table.schema
-        lines = schema.to_string(show_schema_metadata=False).split("\n")
-        ids = np.zeros(len(self.labels), int)
-        if len(lines) == len(ids):
-            ids[np.array([line.endswith(": double") for line in lines])] = 12
-        for at in np.flatnonzero(ids == 0).tolist():
-            ids[at] = schema.field(at).type.id
-        # In Arrow's format, types 1 to 12 are the boolean, the integers and the floats.
-        self.numeric, self.doubles = (ids >= 1) & (ids <= 12), ids == 12
+        self.labels = object_index(table.schema.names)
+        ids = _arrow_type_ids(table.schema)
+        # Arrow's types 1 to 12 are the boolean, the integers and the floats. A tensor
+        # takes neither the boolean nor the half float, which is 10.
+        self.numeric = (ids >= 1) & (ids <= 12)
+        self.fits_tensor = self.numeric & (ids != 1) & (ids != 10)
 
     def column(self, at: int) -> Any:
         array = self.table.column(int(at))
@@ -199,13 +198,51 @@ class Arrow(Source):
         return cells_of(array.to_pandas())
 
     def convert(self, columns: np.ndarray) -> np.ndarray | None:
-        chosen = self.table.select(columns.tolist())
-        batches = (
-            chosen.to_batches() if hasattr(type(chosen), "to_batches") else [chosen]
-        )
-        if len(batches) != 1 or not self.doubles[columns].all():
+        if not (self.height and self.fits_tensor[columns].all()):
             return None
-        return batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy()
+        table, wanted = self.table, slice(columns[0], columns[-1] + 1)
+        # To select thousands of columns costs more than to convert a few others too.
+        nearly_all = len(self.labels) - len(columns) <= _FEW
+        if not (nearly_all and self.fits_tensor.all() and is_run(columns)):
+            table, wanted = table.select(columns.tolist()), slice(None)
+        batches = table.to_batches() if hasattr(type(table), "to_batches") else [table]
+        tensors = (
+            batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()[:, wanted]
+            for batch in batches
+        )
+        if len(batches) == 1:
+            return next(tensors)
+        values, at = np.empty((self.height, len(columns)), order="F"), 0
+        for tensor in tensors:
+            values[at : at + len(tensor)], at = tensor, at + len(tensor)
+        return values
+
+
+def _arrow_type_ids(schema: Any) -> np.ndarray:
+    """Printing a wide schema is ten times quicker than making an object per type."""
+    text = schema.to_string(show_field_metadata=False, show_schema_metadata=False)
+    text, width = text + "\n", len(schema)
+    if text.count("\n") != width:  # nested types, or line breaks in labels
+        return np.array([each.id for each in schema.types], int)
+    usual = schema.field(width // 2).type
+    ids, line, start = np.full(width, usual.id), 0, 0
+    for odd in re.finditer(rf"\n(?<!: {re.escape(str(usual))}\n)", text):
+        line, start = line + text.count("\n", start, odd.start()), odd.start()
+        ids[line] = schema.field(line).type.id
+    return ids
+
+
+def _flags(types: list[Any], test: Callable[[Any], bool]) -> np.ndarray:
+    """A test of each column's type, made once for each different type."""
+    if types and types.count(types[-1]) == len(types):
+        return np.full(len(types), test(types[-1]))
+    verdicts = {each: test(each) for each in set(types)}
+    return np.fromiter(map(verdicts.get, types), bool, len(types))
+
+
+def is_run(positions: np.ndarray) -> bool:
+    """Whether each position follows on from the one before."""
+    return bool((np.diff(positions) == 1).all())
 
 
 def cells_of(values: Any) -> Any:

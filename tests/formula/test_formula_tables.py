@@ -70,6 +70,63 @@ def test_wide_tables_agree_and_stay_untouched(wide, kind):
             x[:] = 0
 
 
+def in_batches(frame):
+    table = convert(frame, "arrow")
+    return pytest.importorskip("pyarrow").concat_tables([table[:7], table[7:]])
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda frame: convert(frame, "polars"),
+        lambda frame: convert(frame, "arrow"),
+        lambda frame: convert(frame, "arrow").to_batches()[0],
+        in_batches,
+        lambda frame: {key: cells.to_numpy() for key, cells in frame.items()},
+    ],
+    ids=["polars", "arrow", "record batch", "batches", "vectors"],
+)
+@pytest.mark.parametrize(
+    "types", ["f8", "f4", "i8", "Int32", "i4 f4 u1", "f8 f2", "i2 ?", "boolean"]
+)
+def test_wide_tables_of_any_number_type_are_exact(read, types):
+    rng, types = np.random.default_rng(0), types.split()
+    frame = pd.DataFrame({"y": rng.normal(size=20)})
+    columns = []
+    for kind in np.resize(types, 130):
+        most = {"i4": 2**31, "i8": 2**53, "?": 2, "boolean": 2}.get(kind, 200)
+        columns.append(pd.Series(rng.integers(most, size=20)).astype(kind))
+    frame = frame.join(pd.concat(columns, axis=1).add_prefix("g"))
+    if types[0] in ("f8", "f4", "Int32", "boolean"):
+        frame.loc[9, "g0"] = None
+    expected = frame.drop(columns="y").dropna().astype(float)
+    design = numeric("y ~ .", read(frame))
+    assert_array_equal(design.rows.x, expected)
+    fewer = numeric("y ~ sqrt(.) - g5 - site", read(frame.assign(site="Oslo")))
+    assert_array_equal(fewer.rows.x, np.sqrt(expected.drop(columns="g5")))
+    backwards = read(frame.dropna().iloc[:, ::-1])
+    assert_array_equal(design.blueprint.apply(backwards).x, expected)
+
+
+def test_a_matrix_under_a_number_key_keeps_its_width(wide):
+    x = wide.to_numpy()
+    blueprint = numeric("y ~ .", {"y": wide.y, 1: x[:, :5]}).blueprint
+    with pytest.raises(DataError, match="5 columns it had"):
+        blueprint.apply({1: x[:, :6]})
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_functions_of_a_block_of_several_spans(order):
+    rng = np.random.default_rng(0)
+    x, total = rng.uniform(1, 2, (30, 9000)), rng.uniform(1, 2, 30)
+    data = {"y": np.arange(30), "X": np.asarray(x, order=order), "total": total}
+    for right, expected in [
+        ("I(total / (X + 1))", total[:, None] / (x + 1)),
+        ("snv(X)", (x - x.mean(1)[:, None]) / x.std(1, ddof=1)[:, None]),
+    ]:
+        assert_allclose(numeric(f"y ~ {right}", data).rows.x, expected, atol=1e-12)
+
+
 def test_a_clean_block_is_a_read_only_view():
     x = np.random.default_rng(0).normal(size=(9, 5))
     frame = pd.DataFrame(x, copy=False)
