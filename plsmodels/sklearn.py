@@ -306,7 +306,9 @@ class PLSSurvival(_Wrapper):
 
 
 def _folds(cv: Any, n: int) -> Any:
-    """A list of (train, test) pairs as a fold label per row; anything else as it is."""
+    """Labels by position, from a Series or (train, test) pairs; the rest as it is."""
+    if isinstance(cv, pd.Series):
+        return cv.to_numpy()
     if not (isinstance(cv, list) and cv and isinstance(cv[0], tuple | list)):
         return cv
     rows = np.arange(n)

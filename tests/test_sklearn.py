@@ -121,6 +121,14 @@ def test_labels_reach_the_fit_and_rows_go_by_position():
         close(model.predict(x.to_numpy()), model.predict(x))
 
 
+def test_fold_labels_go_by_position_too():
+    x, y = predictors(TRAIN), TRAIN["y"]
+    expected = plsr(f"y ~ {X}", TRAIN, 2, cv="fold").cv.table
+    folds = TRAIN["fold"].set_axis(np.roll(TRAIN.index, 1))
+    for form in (x, x.to_numpy()):
+        close(PLSRegressor(2, cv=folds).fit(form, y).model_.cv.table, expected)
+
+
 def test_a_class_without_weight_is_no_class():
     x, y = predictors(TRAIN), TRAIN["three"].map({"a": 10, "b": 2, "c": 7})
     model = PLSClassifier(2).fit(x, y, y != 7)
