@@ -7,11 +7,14 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 
-from plsmodels import gpls, plscox, plsda, plsr
+from plsmodels import gpls, load, plscox, plsda, plsr
 from plsmodels.components.dense_matrix import DenseMatrix
 from plsmodels.errors import DataError, DataWarning, PlsError
+from plsmodels.models.plotting import kinds_for
 from plsmodels.resampling import budget
 
 dask = pytest.importorskip("dask")
@@ -183,6 +186,91 @@ def test_files_edited_after_the_fit_are_noticed(tmp_path):
 def test_refusals_name_their_cause(attempt, named):
     with pytest.raises(PlsError, match=named):
         attempt(dd.from_pandas(table(), 2))
+
+
+def as_frame(data):
+    frame = pd.DataFrame(data["X"]).add_prefix("x")
+    return frame.assign(y=data["y"], kind=data["kind"])
+
+
+#: The right side of the formula; the data in memory, and in the form under test.
+FORMS = {
+    "frame": ('starts_with("x")', as_frame, lambda d: dd.from_pandas(as_frame(d), 2)),
+    "array": ("X", dict, lambda d: {**d, "X": da.from_array(d["X"], (50, 40))}),
+    "sparse": ("X", dict, lambda d: {**d, "X": csr_array(d["X"])}),
+}
+
+
+@pytest.fixture(
+    params=[
+        ("frame", plsr, (30, 60)),
+        ("frame", plsda, (90, 8)),
+        ("array", plsr, (90, 8)),
+        ("array", plsda, (30, 60)),
+        ("sparse", plsr, (30, 60)),
+        ("sparse", plsda, (90, 8)),
+    ],
+    ids=lambda each: f"{each[0]}-{each[1].__name__}",
+)
+def pair(request):
+    """Whether it is Dask; a fit with its new rows; and those in memory."""
+    form, call, shape = request.param
+    right, plain, other = FORMS[form]
+    formula = f"{'y' if call is plsr else 'kind'} ~ {right}"
+    data, new = arrays(*shape), arrays(21, shape[1], seed=1)
+    fits = [(call(formula, f(data), 2, cv=3), f(new)) for f in (other, plain)]
+    return form != "sparse", *fits
+
+
+def marks(fit, kind, **options):
+    ax = fit.plot(kind, ax=Figure().subplots(), **options)
+    points = [line.get_xydata() for line in ax.lines]
+    points += [each.get_offsets() for each in ax.collections]
+    texts = [ax.get_title(), *(text.get_text() for text in ax.texts)]
+    return np.vstack([np.zeros((0, 2)), *points]), texts
+
+
+def test_every_plot_is_that_of_the_fit_in_memory(pair):
+    lazy, (ours, new), (theirs, new_in_memory) = pair
+    for kind in kinds_for(theirs):
+        options = [({}, {})]
+        if kind == "permutation":
+            options = [[{"result": f.permutation_test(5)} for f in (ours, theirs)]]
+        if kind in ("scores", "predicted", "roc", "outliers"):
+            options.append(({"newdata": new}, {"newdata": new_in_memory}))
+        for one, other in options:
+            if lazy and kind == "outliers":
+                with pytest.raises(PlsError, match="outliers.*Dask"):
+                    ours.plot(kind, **one)
+                continue
+            found, expected = marks(ours, kind, **one), marks(theirs, kind, **other)
+            same(found[0], expected[0])
+            assert found[1] == expected[1]
+    assert all(ax.has_data() for ax in ours.plot(ax=Figure().subplots(2, 2)).flat)
+
+
+def test_the_report_and_the_saved_model_lack_only_outliers(pair, tmp_path, monkeypatch):
+    lazy, (ours, new), (theirs, new_in_memory) = pair
+    monkeypatch.setattr("plsmodels.reporting.page._png", lambda draw: b"")
+    pages = []
+    for fit, test in ((ours, new), (theirs, new_in_memory)):
+        fit.report(tmp_path / "r.html", test=test)
+        pages.append((tmp_path / "r.html").read_text("utf-8").split("Unusual rows"))
+    assert pages[0][0] == pages[1][0]
+    assert "Left out: outliers()" in pages[0][1] if lazy else pages[0] == pages[1]
+
+    ours.save(tmp_path / "m.pls")
+    theirs.save(tmp_path / "in_memory.pls")
+    saved, expected = load(tmp_path / "m.pls"), load(tmp_path / "in_memory.pls")
+    assert str(saved.summary()) == str(expected.summary())
+    same(saved.selectivity_ratio(), theirs.selectivity_ratio())
+    same(saved.evaluate(new), theirs.evaluate(new_in_memory))
+    if lazy:
+        for refused in (saved.outliers, saved.contributions):
+            with pytest.raises(PlsError, match="saved from Dask data"):
+                refused(new_in_memory)
+    else:
+        same(saved.outliers(new), theirs.outliers(new_in_memory))
 
 
 @pytest.fixture(scope="module")

@@ -10,11 +10,13 @@ from lifelines import KaplanMeierFitter
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from scipy.spatial import KDTree
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from plsmodels import PlsError, datasets, gpls, load, plscox, plsda, plsr
 from plsmodels.models.plotting import kinds_for, ready
+from plsmodels.reporting.plots.crowds import uncovered
 from plsmodels.reporting.plots.terms import positions
 
 matplotlib.use("Agg")
@@ -234,6 +236,49 @@ def test_survival_curves_calibration_and_roc_at_a_time():
     area = roc_auc_score(TIMES.t <= 5, fit.predict(X))
     ax = drawn(fit, "roc", newdata=TIMES.assign(d=True), time=5)
     assert f"AUC {area:.3f}" in legend(ax)[0]
+
+
+def test_survival_curves_of_rows_that_share_a_label_or_cannot_be_scored():
+    fit, new = plscox(SURV, TIMES, ncomp=1), X[:3].set_axis(["a", "a", "gap"])
+    new.iloc[2, 0] = np.nan
+    assert legend(drawn(fit, "survival", newdata=new)) == ["a", "a"]
+    with pytest.raises(PlsError, match="No new row can be scored"):
+        fit.plot("survival", newdata=new[2:])
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    rng = np.random.default_rng(3)
+    table = pd.DataFrame(rng.normal(size=(40_000, 3)), columns=list("abc"))
+    return table.assign(y=table.a + rng.normal(size=len(table)))
+
+
+def test_a_crowd_loses_only_points_that_lie_under_others(crowd):
+    fit = plsr("y ~ .", crowd, ncomp=2, cv=None)
+    ax, scores = drawn(fit, "scores"), fit.scores().to_numpy()
+    dots, shown = ax.collections[0], points(ax)
+    assert len(shown) < 0.6 * len(scores) and dots.get_rasterized()
+    unit = np.ptp(scores, axis=0)
+    assert KDTree(shown / unit).query(scores / unit)[0].max() < 1 / 200
+    apart, rows = KDTree(scores).query(shown)
+    assert not apart.any() and np.array_equal(dots.get_array(), crowd.y[rows])
+    assert dots.get_clim() == (crowd.y.min(), crowd.y.max())
+    # A gross outlier must not coarsen the cloud that one zooms in on.
+    far = np.vstack([scores, [1e9, 1e9]])
+    assert len(uncovered(far)) == pytest.approx(len(shown), rel=0.05)
+    assert uncovered(far)[-1] == len(scores)
+
+
+def test_very_many_survival_curves_and_times_are_sampled(crowd):
+    table = crowd[:5000].assign(t=np.exp(-crowd.y), d=True).drop(columns="y")
+    fit = plscox(SURV, table, ncomp=1, cv=None, calibrate=False)
+    ax, risk = drawn(fit, "survival", newdata=table), fit.predict(table)
+    assert len(ax.lines) == 200 and "200 of 5,000 new rows" in ax.get_title()
+    for line, row in ((ax.lines[0], risk.idxmin()), (ax.lines[-1], risk.idxmax())):
+        x, y = line.get_data()
+        assert len(x) <= 2000 and x[0] == 0 and x[-1] == table.t.max()
+        expected = fit.predict(table.loc[[row]], type="survival", times=x)
+        np.testing.assert_allclose(y, expected.iloc[0])
 
 
 def test_permutation_outliers_and_splines_show_their_tables():

@@ -1,6 +1,7 @@
 """The HTML page and its methods paragraph."""
 
 import html
+import os
 import re
 import subprocess
 import sys
@@ -14,7 +15,6 @@ from plsmodels import PlsError, gpls, plscox, plsda, plsr
 from plsmodels.components.methods import METHODS, NIPALS
 from plsmodels.models.methods_text import describe
 from plsmodels.outcomes.methods import COX_METHODS, GLM_METHODS
-from plsmodels.reporting import page
 from plsmodels.reporting.references import WHERE
 
 ODD = "<b>&_%$|"
@@ -95,6 +95,11 @@ def test_methods_say_what_was_run():
     assert "not cross-validated" in methods(plsr("y ~ .", NUMBERS, ncomp=1, cv=None))
 
 
+def test_methods_name_the_measure_that_chose_and_only_the_libraries_used():
+    text = methods(gpls("y ~ .", TWO, rule="auc", cv=3, max_ncomp=2))
+    assert "by the best cross-validated AUC." in text and "statsmodels" not in text
+
+
 def test_reconstructed_methods_say_so():
     for fit in [
         plsr("y ~ .", NUMBERS, 1, method="penalized", shrinkage=0.1, cv=None),
@@ -130,9 +135,9 @@ def test_a_failure_keeps_the_old_file(tmp_path, monkeypatch, quick):
         fit.report(tmp_path / "data.csv")
 
     def fail(*_):
-        raise OSError("disk full")
+        raise OSError(28, "disk full")
 
-    monkeypatch.setattr(page.os, "replace", fail)
+    monkeypatch.setattr(os, "replace", fail)
     with pytest.raises(OSError, match="disk full"):
         fit.report(path)
     assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]

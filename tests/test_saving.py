@@ -2,6 +2,7 @@
 
 import copy
 import datetime
+import errno
 import io
 import json
 import os
@@ -277,6 +278,24 @@ def test_a_failed_write_leaves_the_old_file(path, monkeypatch):
     with pytest.raises(OSError, match="No space.*model.pls"):
         plsr(f"y ~ {X}", TRAIN, ncomp=2).save(path)
     assert path.read_bytes() == b"old" and list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("caught", [PlsError, FileNotFoundError])
+def test_a_missing_file_or_folder_is_both_kinds_of_error(caught, tmp_path):
+    fit = plsr(f"y ~ {X}", TRAIN, ncomp=2)
+    for write in (fit.save, fit.report):
+        with pytest.raises(caught, match="folder does not exist.*absent'"):
+            write(tmp_path / "absent" / "m.html")
+    with pytest.raises(caught, match="No such file.*absent.pls") as raised:
+        load(tmp_path / "absent.pls")
+    assert raised.value.errno == errno.ENOENT
+
+
+def test_a_path_may_start_at_the_home_folder(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    plsr(f"y ~ {X}", TRAIN, ncomp=2).save("~/m.pls")
+    assert (tmp_path / "m.pls").exists() and load("~/m.pls").ncomp == 2
 
 
 def test_a_fit_that_would_not_load_is_not_written(path):

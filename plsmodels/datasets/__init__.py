@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from plsmodels.datasets import storage
-from plsmodels.datasets.catalog import CATALOG
-from plsmodels.errors import require_choice
+from ..errors import require_choice
+from . import storage
+from .catalog import CATALOG
 
 __all__ = ["describe", "load", "names"]
 

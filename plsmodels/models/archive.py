@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 import os
-import uuid
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import PlsError
+from ..reporting.files import replacing
 
 _TYPES = {"float64": "<f8", "int64": "<i8"}
 _FORMAT, _TEXT, _NUMBERS = "plsmodels", "model.json", "arrays.bin"
@@ -32,32 +32,27 @@ _MALFORMED = (
 )
 
 
-def write(path: str | os.PathLike[str], version: int, content: dict[str, Any]) -> None:
-    """Whatever goes wrong, ``path`` is either the whole new file or as it was."""
-    numbers = bytearray()
+def write(path: Path, version: int, content: dict[str, Any]) -> None:
+    arrays: list[np.ndarray] = []
+    size = 0
 
     def refer(array: np.ndarray) -> dict[str, Any]:
-        kind, start = "int64" if array.dtype.kind in "iu" else "float64", len(numbers)
-        numbers.extend(array.astype(_TYPES[kind], copy=False).tobytes())
+        nonlocal size
+        kind, start = "int64" if array.dtype.kind in "iu" else "float64", size
+        arrays.append(np.ascontiguousarray(array, _TYPES[kind]))
+        size += arrays[-1].nbytes
         return {"array": kind, "shape": array.shape, "offset": start}
 
     header = {"format": _FORMAT, "version": version}
     text = json.dumps(header | content, default=refer, allow_nan=False)
-    target = Path(_checked(path)).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with open(draft, "xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                # A bare ZipInfo has a fixed date, so equal models give equal files.
-                archive.writestr(zipfile.ZipInfo(_TEXT), text)
-                archive.writestr(zipfile.ZipInfo(_NUMBERS), numbers)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except OSError as error:  # name the user's path, not the draft
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        # A bare ZipInfo has a fixed date, so equal models give equal files.
+        archive.writestr(zipfile.ZipInfo(_TEXT), text)
+        entry = zipfile.ZipInfo(_NUMBERS)
+        entry.file_size = size  # which decides whether it needs ZIP64
+        with archive.open(entry, "w") as numbers:
+            for array in arrays:
+                numbers.write(array.ravel().data)
 
 
 def _member(file: IO[bytes], name: str) -> bytes:
@@ -86,11 +81,9 @@ def _content(file: IO[bytes]) -> Any:
     return json.loads(_member(file, _TEXT), object_hook=resolve)
 
 
-def read(
-    path: str | os.PathLike[str], newest: int, rebuild: Callable[[Any], Any]
-) -> Any:
+def read(path: Path, newest: int, rebuild: Callable[[Any], Any]) -> Any:
     """What ``rebuild`` makes of the content. If it trips, the file is damaged."""
-    name = repr(_checked(path))
+    name = repr(str(path))
     with open(path, "rb") as file:
         try:
             header = json.loads(_member(file, _TEXT))
@@ -114,12 +107,6 @@ def read(
                 f"{name} is damaged ({type(error).__name__}: {str(error)[:200]}). "
                 "Copy it afresh, or save the model again."
             ) from None
-
-
-def _checked(path: Any) -> str:
-    if not isinstance(path, str | os.PathLike):
-        raise PlsError(f"path must be a file's name, not a {type(path).__name__}.")
-    return os.fspath(path)
 
 
 def require(condition: Any, what: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..reporting.references import Citations
 from .fit import Fit
-from .plotting.common import MEASURE_NAMES
+from .plotting.common import measure_name
 from .results import PermutationTest, Uncertainty
 from .validation import settings_of
 
@@ -39,10 +39,6 @@ _CLASSIFIERS = {
     "logistic": "logistic regression on the scores",
     "max": "the largest predicted indicator",
 }
-
-
-def _named(measure: str) -> str:
-    return MEASURE_NAMES.get(measure, measure)
 
 
 def _model(fit: Fit, cite: Citations) -> Iterator[str]:
@@ -103,11 +99,14 @@ def _model(fit: Fit, cite: Citations) -> Iterator[str]:
 
 def _choices(fit: Fit, cite: Citations) -> Iterator[str]:
     procedure, recipe = fit._trained.procedure, fit._trained.recipe
-    rule, criterion = procedure.rule, _named(fit._outcome.criterion)
+    rule = procedure.rule
+    criterion = measure_name(
+        rule if rule in fit._outcome.measures else fit._outcome.criterion
+    )
     if not procedure.auto:
         yield f"The number of components was fixed at {fit.ncomp}."
     else:
-        how = f"the best cross-validated {criterion if rule == 'min' else _named(rule)}"
+        how = f"the best cross-validated {criterion}"
         if rule == "one_se":
             how = f"the one-standard-error rule on the {criterion}"
         elif rule == "randomization":
@@ -167,8 +166,9 @@ def describe(
     text = [*_model(fit, cite), *_choices(fit, cite), *_validation(fit, cite)]
     if test is not None:
         text.append(
-            f"The cross-validated {_named(test.measure)} was compared with that of "
-            f"{len(test.null)} permutations, each repeating the selection and tuning."
+            f"The cross-validated {measure_name(test.measure)} was compared with "
+            f"that of {len(test.null)} permutations, each repeating the selection and "
+            "tuning."
         )
     if tested:
         text.append(f"The model was also evaluated on {tested:,} rows of a test set.")
@@ -182,8 +182,7 @@ def describe(
             "with the number of components held fixed; they describe the stability of "
             "shrunken estimates."
         )
-    packages = ["numpy", "scipy", "pandas", *["statsmodels"] * (fit.call == "gpls")]
-    versions = ", ".join(f"{name} {version(name)}" for name in packages)
+    versions = ", ".join(f"{n} {version(n)}" for n in ("numpy", "scipy", "pandas"))
     text.append(
         f"The analysis used plsmodels {__version__} with Python "
         f"{platform.python_version()}, {versions}."

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import inspect
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import PlsError, suggest
+from ..errors import PlsError
+from ..reporting import files
 from ..reporting.page import Document
 from ..reporting.summary import Section, Summary
 from . import methods_text
 from .fit import Fit
 from .options import is_count
-from .plotting import PANEL, kinds_for, prepare, ready
-from .plotting.common import require_result
+from .plotting import kinds_for, prepare, ready
+from .plotting.common import require_options, require_result
+from .plotting.components import outlier_map
 from .results import PermutationTest, RiskGroups, Uncertainty
 
 _PERFORMANCE = {
@@ -48,18 +50,10 @@ RESPONSES, LISTED = 6, 20
 
 
 def write_report(fit: Fit, path: str | os.PathLike[str], **options: Any) -> None:
-    known = list(inspect.signature(_document).parameters)[1:]
-    for name in options:
-        if name not in known:
-            raise PlsError(
-                f"report() has no option {name!r}. It takes {', '.join(known)}."
-                + suggest(name, known)
-            )
-    target = Path(path).expanduser().resolve()
+    require_options("report()", options, _document)
+    target = files.to_write(path)
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise PlsError(f"path={str(path)!r} cannot hold a web page. End it in .html.")
-    if not target.parent.is_dir():
-        raise PlsError(f"The folder {str(target.parent)!r} does not exist. Create it.")
     _document(fit, **options).write(target)
 
 
@@ -80,9 +74,7 @@ def _result(fit: Fit, argument: str, value: Any, call: str, kind: type) -> Any:
 def _figures(fit: Fit, kinds: dict[str, dict[str, Any]]) -> list[tuple[Any, str]]:
     found, names = [], list(fit._link_names)
     for kind, options in kinds.items():
-        if kind not in kinds_for(fit) or not (
-            options.get("newdata") is not None or ready(fit, kind)
-        ):
+        if not (kind in kinds_for(fit) if "newdata" in options else ready(fit, kind)):
             continue
         each = [options]
         if kind in ("predicted", "coefficients") and len(names) > 1:
@@ -113,6 +105,64 @@ def _test_set(page: Document, fit: Any, test: Any, measures: Any) -> None:
     page.figures(figures)
 
 
+def _data(page: Document, fit: Fit, facts: list[str], notes: list[str]) -> None:
+    design = fit._trained.design
+    page.heading("Data and model")
+    page.fragment(Summary("", [f"Formula: {fit.formula}", *facts], []).to_html())
+    total = len(design.origin.index)
+    used = f"{fit.nobs:,} of the table's {total:,} rows were used."
+    if outside := total - len(design.index):
+        used += f" The subset left out {outside:,}."
+    page.items([used, *notes])
+
+
+def _performance(
+    page: Document, fit: Fit, sections: list[Section], results: dict[str, Any]
+) -> None:
+    """``results`` holds those of resampling, or None, by their kind of plot."""
+    validated = fit._trained.validated
+    page.heading("Held-out performance" if validated else "Training performance")
+    _tables(page, [replace(sections[0], title=""), *sections[1:]])
+    kinds: dict[str, dict[str, Any]] = {kind: {} for kind in _PERFORMANCE}
+    for kind, result in results.items():
+        if result is not None:
+            page.fragment(result.to_html())
+            kinds[kind] = {"result": result}
+    page.figures(_figures(fit, kinds))
+
+
+def _predictors(
+    page: Document, fit: Fit, sections: list[Section], intervals: Uncertainty | None
+) -> None:
+    page.heading("Predictors")
+    _tables(page, sections)
+    if intervals is not None:
+        page.fragment(intervals.to_html())
+    effects = "forest" if "forest" in kinds_for(fit) else "coefficients"
+    limits = {"intervals": intervals}
+    page.figures(_figures(fit, {effects: limits, "vip": limits, "splines": {}}))
+
+
+def _unusual_rows(page: Document, fit: Fit) -> None:
+    page.heading("Unusual rows")
+    try:
+        rows = fit.outliers()
+    except PlsError as error:  # as for Dask data
+        page.paragraph(f"Left out: {error}")
+        return
+    flagged = rows[rows["outlier"]].drop(columns="outlier")
+    text = (
+        f"{len(flagged):,} of the {len(rows):,} training rows exceed a limit; all are "
+        "in the fit."
+    )
+    if len(flagged) > LISTED:
+        text += f" The first {LISTED} are listed; see outliers()."
+    page.paragraph(text)
+    if len(flagged):
+        _tables(page, [Section("outliers", "", flagged.iloc[:LISTED])])
+    page.figures([(outlier_map(rows), _CAPTIONS["outliers"])])
+
+
 def _document(
     fit: Fit,
     title: str | None = None,
@@ -121,7 +171,7 @@ def _document(
     bootstrap: Any = None,
     risk_groups: Any = None,
 ) -> Document:
-    trained, summary = fit._trained, fit.summary()
+    summary = fit.summary()
     measures = None if test is None else fit.evaluate(test)
     tested = 0 if test is None else fit._judged(test, fit.ncomp)[1].sum()
     intervals = _result(fit, "bootstrap", bootstrap, "bootstrap", Uncertainty)
@@ -134,61 +184,19 @@ def _document(
     notes, components = sections.pop("notes", Section("")), sections.pop("components")
     terms = [sections.pop(name) for name in ("covariates", "vip") if name in sections]
 
-    page = Document(fit._title() if title is None else str(title), PANEL)
-    page.heading("Data and model")
-    page.fragment(
-        Summary("", [f"Formula: {fit.formula}", *summary.facts], []).to_html()
-    )
-    total = len(trained.design.origin.index)
-    used = f"{fit.nobs:,} of the table's {total:,} rows were used."
-    if outside := total - len(trained.design.index):
-        used += f" The subset left out {outside:,}."
-    page.items([used, *notes.text])
+    page = Document(fit._title() if title is None else str(title))
+    _data(page, fit, summary.facts, notes.text)
     page.heading("Methods")
     page.paragraph(methods)
-
-    page.heading(
-        "Held-out performance" if trained.validated else "Training performance"
-    )
-    _tables(
-        page,
-        [
-            s if n != "performance" else Section(n, "", s.table, s.text, s.formats)
-            for n, s in sections.items()
-        ],
-    )
-    kinds: dict[str, dict[str, Any]] = {kind: {} for kind in _PERFORMANCE}
-    for kind, result in (("risk_groups", groups), ("permutation", shuffled)):
-        if result is not None:
-            page.fragment(result.to_html())
-            kinds[kind] = {"result": result}
-    page.figures(_figures(fit, kinds))
+    results = {"risk_groups": groups, "permutation": shuffled}
+    _performance(page, fit, list(sections.values()), results)
     if test is not None:
         _test_set(page, fit, test, measures)
-
     page.heading("Components")
     _tables(page, [components])
     page.figures(_figures(fit, {"validation": {}, "scores": {}, "loadings": {}}))
-    page.heading("Predictors")
-    _tables(page, terms)
-    if intervals is not None:
-        page.fragment(intervals.to_html())
-    effects = "forest" if "forest" in kinds_for(fit) else "coefficients"
-    limits = {"intervals": intervals}
-    page.figures(_figures(fit, {effects: limits, "vip": limits, "splines": {}}))
-
-    page.heading("Unusual rows")
-    rows = fit.outliers()
-    flagged = rows[rows["outlier"]].drop(columns="outlier")
-    page.paragraph(
-        f"{len(flagged):,} of the {len(rows):,} training rows exceed a limit; all are "
-        "in the fit."
-        + f" The first {LISTED} are listed; see outliers()."
-        * (len(flagged) > LISTED)
-    )
-    if len(flagged):
-        _tables(page, [Section("outliers", "", flagged.iloc[:LISTED])])
-    page.figures(_figures(fit, {"outliers": {}}))
+    _predictors(page, fit, terms, intervals)
+    _unusual_rows(page, fit)
     page.heading("References")
     page.items(references)
     return page

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import html
 
-from plsmodels.reporting.grid import Column, Grid, Page, groups, mark_columns
-from plsmodels.reporting.lines import lines
+from .grid import Column, Grid, Page, groups, mark_columns
+from .lines import lines
 
 # The last two stop notebooks from reading a label between dollar signs as maths.
 CLASSES = "plsmodels-summary tex2jax_ignore mathjax_ignore"

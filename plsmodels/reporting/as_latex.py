@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from plsmodels.reporting.grid import Column, Grid, Page, groups, mark_columns, split
-from plsmodels.reporting.latex_text import escape
-from plsmodels.reporting.lines import lines, width, wrap
+from .grid import Column, Grid, Page, groups, mark_columns, split
+from .latex_text import escape
+from .lines import lines, width, wrap
 
 # In characters of the article class at 10 pt: a line, a cell, the gap between cells.
 LINE, CELL, GAP = 70, 22, 2.5

@@ -5,8 +5,8 @@ from __future__ import annotations
 import html
 import re
 
-from plsmodels.reporting.grid import Column, Grid, Page, mark_columns
-from plsmodels.reporting.lines import lines, width
+from .grid import Column, Grid, Page, mark_columns
+from .lines import lines, width
 
 _INLINE_MARKUP = re.compile(r"[\\`*_\[\]|$~^#]")
 _LIST_MARKER = re.compile(r"^(\d*)([-+.)])(?=[ -]|$)")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from plsmodels.reporting.grid import Column, Grid, Page, groups, mark_columns, split
-from plsmodels.reporting.lines import lines, shorten, width, wrap
+from .grid import Column, Grid, Page, groups, mark_columns, split
+from .lines import lines, shorten, width, wrap
 
 WIDTH = 79
 GAP = "  "

@@ -11,7 +11,7 @@ ELLIPSIS = "..."
 def lines(text: str) -> list[str]:
     """The text's own lines, with any other control character spelt out."""
     return [
-        "".join(_visible(char) for char in line)
+        line if line.isprintable() else "".join(map(_visible, line))
         for line in re.split(r"\r\n|\r|\n", text)
     ]
 

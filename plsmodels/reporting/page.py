@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import base64
 import io
-import os
-import uuid
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from .as_html import escape
+from .files import replacing
+from .plots.style import PANEL
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff;
@@ -30,11 +33,22 @@ figcaption { font-size: .85rem; color: #444 }
 """
 
 
+def _png(draw: Callable[[Axes], None]) -> bytes:
+    # Without pyplot, a figure needs no display and is registered nowhere.
+    figure, image = Figure(PANEL, dpi=170, layout="constrained"), io.BytesIO()
+    draw(figure.subplots())
+    # Laid out here, since savefig would draw the figure an extra time to do it.
+    ConstrainedLayoutEngine().execute(figure)
+    figure.set_layout_engine(None)
+    figure.savefig(image, format="png", dpi="figure", metadata={"Software": None})
+    return image.getvalue()
+
+
 class Document:
     """Every string is plain text, except what ``fragment`` is given."""
 
-    def __init__(self, title: str, panel: tuple[float, float]) -> None:
-        self._title, self._panel, self._figures = title, panel, 0
+    def __init__(self, title: str) -> None:
+        self._title, self._figures = title, 0
         self._parts = [f"<h1>{escape(title)}</h1>"]
 
     def heading(self, text: str) -> None:
@@ -53,17 +67,11 @@ class Document:
     def fragment(self, html: str) -> None:
         self._parts.append(html)
 
-    def figures(self, drawings: list[tuple[Callable[[Any], None], str]]) -> None:
+    def figures(self, drawings: list[tuple[Callable[[Axes], None], str]]) -> None:
         """Each is what draws on a pair of axes, and its caption."""
-        from matplotlib.figure import Figure
-
         self._parts.append('<div class="figures">')
         for draw, caption in drawings:
-            # Without pyplot, a figure needs no display and is registered nowhere.
-            figure, image = Figure(self._panel, layout="constrained"), io.BytesIO()
-            draw(figure.subplots())
-            figure.savefig(image, format="png", dpi=170, metadata={"Software": None})
-            data = base64.b64encode(image.getvalue()).decode()
+            data = base64.b64encode(_png(draw)).decode()
             self._figures += 1
             name = f"Figure {self._figures}"
             self._parts.append(
@@ -73,18 +81,11 @@ class Document:
         self._parts.append("</div>")
 
     def write(self, path: Path) -> None:
-        """A file already at ``path`` is replaced only by a complete page."""
         head = (
             '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
             '<meta name="viewport" content="width=device-width, initial-scale=1">'
             f"<title>{escape(' '.join(self._title.split()))}</title>"
             f"<style>{_STYLE}</style></head><body>"
         )
-        draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-        try:
-            draft.write_text(
-                "\n".join([head, *self._parts, "</body></html>\n"]), "utf-8"
-            )
-            os.replace(draft, path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(path) as file:
+            file.write("\n".join([head, *self._parts, "</body></html>\n"]).encode())

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from plsmodels.errors import PlsError
-from plsmodels.reporting import as_html, as_latex, as_markdown, as_text, json_values
-from plsmodels.reporting.grid import Block, Page, make_grid
+from ..errors import PlsError
+from . import as_html, as_latex, as_markdown, as_text, json_values
+from .grid import Block, Page, make_grid
 
 
 @dataclass(eq=False)

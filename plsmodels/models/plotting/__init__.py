@@ -6,21 +6,20 @@ returns what draws on the axes, so that a refusal leaves no empty figure behind.
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from ...errors import PlsError, require_choice, suggest
+from ...errors import PlsError, require_choice
+from ...reporting.plots.style import PANEL
 from ..classes import ClassFit
 from ..fit import Fit
 from ..survival import SurvivalFit
 from . import components, performance, predictors
-from .common import Drawing
+from .common import Drawing, require_options
 
-PANEL = (5.4, 4.2)
 #: The overview is the first four of these that the fit can draw without options.
 _OVERVIEW = {
     "numbers": ("validation", "predicted", "scores", "coefficients"),
@@ -28,8 +27,9 @@ _OVERVIEW = {
     "survival": ("validation", "risk_groups", "scores", "vip"),
 }
 _SPARE = ("variance", "loadings", "coefficients", "vip", "weights")
-_HELD_OUT = {"validation", "predicted", "residuals", "roc", "confusion", "calibration"}
-_HELD_OUT |= {"risk_groups", "permutation"}
+_HELD_OUT = (
+    "validation permutation predicted residuals roc confusion calibration risk_groups"
+).split()
 
 
 def family_of(fit: Fit) -> str:
@@ -90,13 +90,7 @@ def prepare(fit: Fit, kind: str, **options: Any) -> Drawing:
             f"update(ncomp=2), or use one of {', '.join(map(repr, kinds))}."
         )
     require_choice("kind", kind, kinds)
-    known = ["ax", *list(inspect.signature(kinds[kind]).parameters)[1:]]
-    for name in options:
-        if name not in known:
-            raise PlsError(
-                f"plot({kind!r}) has no option {name!r}. It takes {', '.join(known)}."
-                + suggest(name, known)
-            )
+    require_options(f"plot({kind!r})", options, kinds[kind], "ax")
     return kinds[kind](fit, **options)
 
 

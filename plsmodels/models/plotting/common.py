@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from matplotlib.axes import Axes
 
-from ...errors import PlsError
+from ...errors import PlsError, suggest
 from ..options import count
 
 Drawing = Callable[[Axes], None]
-MEASURE_NAMES = {
+_MEASURE_NAMES = {
     "rmsep": "RMSEP",
     "q2": "Q²",
     "auc": "AUC",
@@ -21,6 +22,23 @@ MEASURE_NAMES = {
     "loglik": "partial log-likelihood",
     "brier": "Brier score",
 }
+
+
+def measure_name(measure: str) -> str:
+    return _MEASURE_NAMES.get(measure, measure)
+
+
+def require_options(
+    call: str, given: Iterable[str], function: Callable[..., Any], *others: str
+) -> None:
+    """Refuse an option that is not one of ``others``, or of ``function(fit, ...)``."""
+    known = [*others, *list(inspect.signature(function).parameters)[1:]]
+    for name in given:
+        if name not in known:
+            raise PlsError(
+                f"{call} has no option {name!r}. It takes {', '.join(known)}."
+                + suggest(name, known)
+            )
 
 
 def response_among(names: Any, response: Any) -> Any:

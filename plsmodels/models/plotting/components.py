@@ -243,7 +243,12 @@ def outliers(
     table, top = fit.outliers(newdata, alpha=alpha, limits=limits), count("top", top, 0)
     if table["t2"].isna().all():
         raise PlsError("No new row can be scored. Fill in the missing predictors.")
-    title = (
-        f"Outlier map of {'training' if newdata is None else 'new'} rows, α = {alpha:g}"
-    )
+    return outlier_map(table, "training" if newdata is None else "new", alpha, top)
+
+
+def outlier_map(
+    table: pd.DataFrame, which: str = "training", alpha: float = 0.05, top: int = 8
+) -> Drawing:
+    """Of a table that ``outliers()`` gave, which takes a pass over X."""
+    title = f"Outlier map of {which} rows, α = {alpha:g}"
     return lambda ax: rows.outlier_map(ax, table, top, title)

@@ -36,11 +36,8 @@ def judged(fit: Fit, newdata: Any, training: bool, calibrated: bool = False) -> 
         if newdata is not None:
             raise PlsError("training=True cannot be used with newdata=. Give one.")
         study, source = fit._trained.study, "training rows (optimistic)"
-        eta, y, weights = (
-            fit._trained.solution.link(fit.ncomp),
-            study.target.y[0],
-            study.weights,
-        )
+        eta = fit._trained.solution.link(fit.ncomp)
+        y, weights = study.target.y[0], study.weights
     elif newdata is not None:
         _, _, eta, y = fit._judged(newdata, fit.ncomp)
         weights, source = np.ones(y.shape[1]), "new rows"

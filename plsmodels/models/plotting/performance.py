@@ -15,14 +15,18 @@ from ...outcomes.survival_measures import OverTime
 from ...reporting.plots import performance as draw
 from ...reporting.plots import rows, style
 from ...reporting.plots import survival as over_time
+from ...reporting.plots.crowds import few_times
 from ..classes import ClassFit
 from ..fit import Fit
 from ..options import count, number, refuse_unused
 from ..results import PermutationTest, RiskGroups
 from ..survival import _GROUP_NAMES, SurvivalFit
 from ..validation import CrossValidation
-from .common import MEASURE_NAMES, Drawing, require_result, response_among
+from .common import Drawing, measure_name, require_result, response_among
 from .judged import equal_groups, held_out, judged, quantiles, reliability
+
+#: The most survival curves that one plot draws.
+CURVES = 200
 
 
 def validation(fit: Fit, measure: str | None = None, result: Any = None) -> Drawing:
@@ -44,7 +48,7 @@ def validation(fit: Fit, measure: str | None = None, result: Any = None) -> Draw
         nested = outcome.measure(fit._trained.honest, measure).item()
     title = f"{'Nested cross' if cv.nested else 'Cross'}-validation: {cv.scheme}"
     label = "tuning (optimistic)" if tuning else "held out"
-    name = MEASURE_NAMES.get(measure, measure)
+    name = measure_name(measure)
     return lambda ax: draw.by_components(
         ax,
         curve.to_frame(label),
@@ -59,7 +63,7 @@ def validation(fit: Fit, measure: str | None = None, result: Any = None) -> Draw
 def permutation(fit: Fit, result: Any = None) -> Drawing:
     test = fit.permutation_test() if result is None else result
     require_result(fit, "result", test, PermutationTest, "permutation_test()")
-    name = MEASURE_NAMES.get(test.measure, test.measure)
+    name = measure_name(test.measure)
     return lambda ax: draw.permutation(ax, test.null, test.observed, test.p_value, name)
 
 
@@ -84,10 +88,8 @@ def residuals(
     fit: Fit, newdata: Any = None, training: bool = False, response: Any = None
 ) -> Drawing:
     table, name, source = _pairs(fit, newdata, training, response)
-    table["residual"], quantity = (
-        table.observed - table.predicted,
-        "Observed − predicted",
-    )
+    table["residual"] = table.observed - table.predicted
+    quantity = "Observed − predicted"
     if fit.settings.get("family") == "poisson":
         table["residual"] /= np.sqrt(table.predicted)
         quantity = "Pearson residual"
@@ -167,11 +169,8 @@ def roc(
 
 
 def confusion(fit: Any, newdata: Any = None, training: bool = False) -> Drawing:
-    found, code, size = (
-        judged(fit, newdata, training),
-        fit._presenter.code,
-        len(fit.classes),
-    )
+    found = judged(fit, newdata, training)
+    code, size = fit._presenter.code, len(fit.classes)
     cells = code(found.y[0]).astype(int) * size + code(found.values.argmax(0))
     counts = np.bincount(cells, found.weights, size**2).reshape(size, size)
     table = pd.DataFrame(counts, fit.classes, fit.classes)
@@ -214,10 +213,8 @@ def _new_risk_groups(fit: SurvivalFit, newdata: Any, k: int) -> tuple[Array, ...
     """Cut at the training rows' quantiles, after centring within each stratum."""
     trained = fit._trained
     own, strata = trained.solution.link(fit.ncomp)[0], trained.study.target.strata[0]
-    weights, (link, y, theirs) = (
-        trained.study.weights,
-        fit._test_rows(newdata, fit.ncomp),
-    )
+    weights = trained.study.weights
+    link, y, theirs = fit._test_rows(newdata, fit.ncomp)
     means = np.bincount(strata, own * weights) / np.bincount(strata, weights)
     risk = link(fit.ncomp)[0] - means[theirs]
     group = equal_groups(risk.round(11), (own - means[strata]).round(11), weights, k)
@@ -229,8 +226,8 @@ def risk_groups(
 ) -> Drawing:
     if result is not None:
         require_result(fit, "result", result, RiskGroups, "risk_groups()")
-        for name in (given := {"k": k, "newdata": newdata}):
-            if given[name] is not None:
+        for name, value in {"k": k, "newdata": newdata}.items():
+            if value is not None:
                 raise PlsError(f"{name}= cannot be used with result=. Give one.")
         curves, at_risk = result.curves, result.at_risk
         beyond = " beyond the covariates" * bool(len(fit._blueprint.z_names))
@@ -239,11 +236,8 @@ def risk_groups(
         k = count("k", 2 if k is None else k, 2)
         if newdata is None:
             held, source = held_out(fit, ", or pass newdata=")
-            y, weights, group = (
-                held.y[0, 0],
-                held.weight,
-                grouping.risk_groups(held, k)[0, 0],
-            )
+            y, weights = held.y[0, 0], held.weight
+            group = grouping.risk_groups(held, k)[0, 0]
         else:
             (y, weights, group), source = _new_risk_groups(fit, newdata, k), "new rows"
         times, *parts, _ = grouping.group_curves(y[0], y[1], weights, group, k)
@@ -255,21 +249,26 @@ def risk_groups(
 
 
 def survival(fit: SurvivalFit, newdata: Any = None) -> Drawing:
-    baseline, title = fit._baseline(fit.ncomp), "Predicted survival of "
-    times = np.unique(np.concatenate([[0], *(each.times for each in baseline.hazards)]))
-    if newdata is not None:
-        table, title = (
-            fit.predict(newdata, type="survival", times=times).T,
-            title + "new rows",
-        )
-    else:
+    if newdata is None:
         link, study = fit._trained.solution.link, fit._trained.study
         chosen = quantiles(link(fit.ncomp)[0], study.weights, [0.1, 0.5, 0.9])
-        eta, strata = (
-            fit._calibrated(link, fit.ncomp)[chosen],
-            study.target.strata[0, chosen],
-        )
-        names = [f"{share}th percentile of risk" for share in (10, 50, 90)]
-        table = pd.DataFrame(baseline.survival(eta, strata, times), times, names)
-        title += "three training rows"
-    return lambda ax: over_time.curves(ax, table, title)
+        eta, strata = fit._calibrated(link, fit.ncomp), study.target.strata[0]
+        names: Any = [f"{share}th percentile of risk" for share in (10, 50, 90)]
+        source = "three training rows"
+    else:
+        new, new_link = fit._scored(newdata)
+        eta, strata = fit._calibrated(new_link, fit.ncomp), fit._strata(new)
+        chosen, source = np.flatnonzero(new.complete), "new rows"
+        if not len(chosen):
+            raise PlsError("No new row can be scored. Fill in the missing predictors.")
+        if len(chosen) > CURVES:
+            source = f"{CURVES} of {len(chosen):,} new rows,\nevenly spread by risk"
+            ranks = np.linspace(0, len(chosen) - 1, CURVES).astype(int)
+            chosen = chosen[np.argsort(eta[chosen])[ranks]]
+        names = new.index[chosen]
+    baseline = fit._baseline(fit.ncomp)
+    times = np.unique(np.concatenate([[0], *(each.times for each in baseline.hazards)]))
+    times = times[few_times(times)]
+    alive = baseline.survival(eta[chosen], strata[chosen], times)
+    table = pd.DataFrame(alive, times, names)
+    return lambda ax: over_time.curves(ax, table, f"Predicted survival of {source}")

@@ -79,7 +79,8 @@ def scores(
             foot = ax.get_xaxis_transform()
             ax.plot(unknown[:, 0], [0.02] * len(unknown), "|", c=INK, transform=foot)
     else:
-        drawn = style.scatter(ax, points, s=sizes, c=by, cmap="viridis", **dots)
+        scale = {"cmap": "viridis", "vmin": by.min(), "vmax": by.max()}
+        drawn = style.scatter(ax, points, s=sizes, c=by.to_numpy(), **scale, **dots)
         bar = ax.figure.colorbar(drawn, ax=ax, aspect=30, pad=0.02)
         bar.set_label(style.short(by.name), fontsize=9, **style.LITERAL)
         bar.ax.tick_params(labelsize=8)
@@ -98,17 +99,20 @@ def scores(
     style.titles(ax, title, str(table.columns[0]), height)
 
 
+def _dots(ax: Axes, table: pd.DataFrame, x: str, y: str) -> None:
+    sizes = style.areas(table["weight"])
+    style.scatter(ax, table[[x, y]], s=sizes, color=BLUE, alpha=0.75)
+
+
 def agreement(ax: Axes, table: pd.DataFrame, name: str, title: str) -> None:
     """The columns ``observed``, ``predicted`` and ``weight``, on equal scales."""
-    observed, predicted, weights = (
-        table[each] for each in ("observed", "predicted", "weight")
-    )
-    ax.scatter(observed, predicted, style.areas(weights), BLUE, alpha=0.75, lw=0)
+    _dots(ax, table, "observed", "predicted")
     ends = [*ax.get_xlim(), *ax.get_ylim()]
     limits = min(ends), max(ends)
     ax.plot(limits, limits, color=GREY, linewidth=0.8, zorder=0)
     ax.set(xlim=limits, ylim=limits, aspect="equal")
-    error = np.sqrt(np.average((predicted - observed) ** 2, weights=weights))
+    squares = (table.predicted - table.observed) ** 2
+    error = np.sqrt(np.average(squares, weights=table.weight))
     text = f"RMSE {error:.3g}"
     ax.text(0.04, 0.96, text, transform=ax.transAxes, va="top", **style.SMALL)
     style.titles(ax, title, f"Observed {name}", f"Predicted {name}")
@@ -119,18 +123,16 @@ def outlier_map(ax: Axes, table: pd.DataFrame, top: int, title: str) -> None:
     table = table.dropna()
     flagged, points = table["outlier"].to_numpy(bool), table[["t2", "q"]]
     limits = table[["t2_limit", "q_limit"]].to_numpy()[0]
-    size = style.areas(np.ones(len(table)))[0]
-    style.scatter(ax, points[~flagged].to_numpy(), s=size, color=BLUE, alpha=0.75)
-    marks = style.scatter(
-        ax, points[flagged].to_numpy(), s=1.4 * size, color=RED, marker="^"
-    )
+    size = style.area(len(table))
+    style.scatter(ax, points[~flagged], s=size, color=BLUE, alpha=0.75)
+    marks = style.scatter(ax, points[flagged], s=1.4 * size, color=RED, marker="^")
     for draw, limit in zip((ax.axvline, ax.axhline), limits):
         line = draw(limit, color=GREY, linestyle="--", linewidth=1)
     right, ceiling = 1.15 * np.maximum(points.max().to_numpy(), limits)
     ax.set(xlim=(0, right), ylim=(0, ceiling or 1))
     style.titles(ax, title, "Hotelling's T²", "Residual Q")
     style.legend(
-        ax, {f"flagged ({flagged.sum()} of {len(table)})": marks, "limit": line}
+        ax, {f"flagged ({flagged.sum():,} of {len(table):,})": marks, "limit": line}
     )
     excess = (points[flagged] / limits).max(axis=1).to_numpy()
     style.name_points(ax, points[flagged].iloc[np.argsort(-excess)[:top]])
@@ -140,7 +142,6 @@ def residuals(
     ax: Axes, table: pd.DataFrame, name: str, title: str, quantity: str
 ) -> None:
     """The column ``residual`` against ``predicted``."""
-    sizes = style.areas(table["weight"])
-    ax.scatter(table["predicted"], table["residual"], sizes, BLUE, alpha=0.75, lw=0)
+    _dots(ax, table, "predicted", "residual")
     style.guide(ax, y=0)
     style.titles(ax, title, f"Predicted {name}", quantity)

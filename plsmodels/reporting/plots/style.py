@@ -10,12 +10,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from .crowds import CROWD, uncovered
+
 #: Okabe & Ito's colour-blind safe palette, without the yellow that white paper hides.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
 BLUE, RED, INK, GREY = COLORS[0], COLORS[1], COLORS[-1], "#999999"
 #: Their counts are coprime with the colours', so no look repeats for a long while.
 MARKERS = "os^DvPX<>p"
 DASHES = ("-", "--", "-.", ":")
+#: The size of one plot, in inches.
+PANEL = (5.4, 4.2)
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 SMALL: dict[str, Any] = {"fontsize": 8, **LITERAL}
 
@@ -38,17 +42,30 @@ def short(label: Any, most: int = 32) -> str:
     return text if len(text) <= most else f"{text[: most - 13]}…{text[-12:]}"
 
 
+def area(count: int) -> float:
+    """Of each of this many markers: smaller in a crowd."""
+    return float(np.clip(6000 / count, 4, 26))
+
+
 def areas(weights: Any) -> Any:
-    """Marker areas in proportion to the rows' weights, smaller in a crowd."""
+    """Marker areas in proportion to the rows' weights."""
     weights = np.asarray(weights, float)
-    usual = np.clip(6000 / len(weights), 4, 26)
-    return np.clip(usual * weights / weights.mean(), 2, 250)
+    return np.clip(area(len(weights)) * weights / weights.mean(), 2, 250)
 
 
 def scatter(ax: Axes, points: Any, **looks: Any) -> Any:
-    """Points (n, 2), without outlines unless asked for."""
-    x, y = np.asarray(points, float).T
-    return ax.scatter(x, y, **{"linewidths": 0, **looks})
+    """Points (n, 2), without outlines unless asked for.
+
+    An array among ``looks`` has a value for each. A crowd is thinned, and is an image
+    inside a PDF or SVG.
+    """
+    points = np.asarray(points, float)
+    shown = uncovered(points)
+    looks |= {k: v[shown] for k, v in looks.items() if isinstance(v, np.ndarray)}
+    if len(sizes := np.unique(looks.get("s", []))) == 1:
+        looks["s"] = sizes  # equal markers are stamped, which is several times faster
+    looks = {"linewidths": 0, "rasterized": len(points) > CROWD, **looks}
+    return ax.scatter(points[shown, 0], points[shown, 1], **looks)
 
 
 def titles(ax: Axes, title: str, x: str, y: str) -> None:
@@ -70,21 +87,25 @@ def name_ticks(axis: Any, labels: Iterable[Any], **looks: Any) -> None:
     axis.set_ticks(range(len(names)), names, **LITERAL, **looks)
 
 
-def legend(ax: Axes, entries: Mapping[Any, Any], place: str = "best") -> None:
-    """Many entries go beside the axes."""
+def legend(
+    ax: Axes, entries: Mapping[Any, Any] | pd.Series, place: str = "best"
+) -> None:
+    """It goes beside the axes if it is long, or a free place is slow to find."""
+    dense = place == "best" and any(len(each.get_path()) > CROWD for each in ax.lines)
     where: dict[str, Any] = {"loc": place}
-    if place == "beside" or len(entries) > 6:
+    if place == "beside" or dense or len(entries) > 6:
         where = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
         ax.set_aspect("auto")  # with a fixed one the layout cuts the legend off
         where["ncols"] = -(-len(entries) // 20)
+    labels, handles = zip(*entries.items())
     # Matplotlib drops a label that starts with an underscore, so they are set after.
-    box = ax.legend(list(entries.values()), ["-"] * len(entries), fontsize=8, **where)
+    box = ax.legend(handles, ["-"] * len(labels), fontsize=8, **where)
     box.get_frame().set_linewidth(0.6)
-    for text, label in zip(box.get_texts(), entries):
+    for text, label in zip(box.get_texts(), labels):
         text.set(text=short(label, 40), **LITERAL)
 
 
-def name_points(ax: Axes, points: pd.DataFrame, ink: str = INK) -> None:
+def name_points(ax: Axes, points: pd.DataFrame) -> None:
     """Label each (x, y) at the nearest free place, once the limits are final."""
     # The layout is not settled yet, so count on somewhat less room, in points.
     room = 0.85 * np.array(ax.bbox.size) * 72 / ax.figure.dpi
@@ -110,7 +131,7 @@ def name_points(ax: Axes, points: pd.DataFrame, ink: str = INK) -> None:
                     textcoords="offset points",
                     ha="left" if offset[0] > 0 else "right",
                     va="center",
-                    color=ink,
+                    color=INK,
                     arrowprops=leader if rise else None,
                     bbox={"color": "white", "alpha": 0.6, "pad": 0, "linewidth": 0},
                     **SMALL,

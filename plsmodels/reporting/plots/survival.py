@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from . import style
+from .crowds import few_times
 
 #: More curves than this cannot be told apart, so they go unnamed.
 NAMED = 12
@@ -17,14 +18,16 @@ NAMED = 12
 
 def curves(ax: Axes, table: pd.DataFrame, title: str) -> None:
     """A step function of the index for each column."""
-    entries, crowd = {}, {"color": style.BLUE, "linewidth": 0.6, "alpha": 0.4}
-    for k, (name, values) in enumerate(table.items()):
-        look = style.line_look(k) if table.shape[1] <= NAMED else crowd
-        (entries[name],) = ax.step(table.index, values, where="post", **look)
+    named = table.shape[1] <= NAMED
+    crowd = {"color": style.BLUE, "linewidth": 0.6, "alpha": 0.4}
+    table, lines = table.iloc[few_times(table.index.to_numpy())], []
+    for k, values in enumerate(table.to_numpy().T):
+        look = style.line_look(k) if named else crowd
+        lines += ax.step(table.index, values, where="post", **look)
     ax.set(xlim=(0, 1.02 * table.index.max()), ylim=(0, 1.02))
     style.titles(ax, title, "Time", "Survival probability")
-    if table.shape[1] <= NAMED:
-        style.legend(ax, entries)
+    if named:  # a Series, since rows may share a label
+        style.legend(ax, pd.Series(lines, table.columns))
 
 
 def kaplan_meier(
@@ -54,7 +57,8 @@ def kaplan_meier(
         with np.errstate(invalid="ignore", divide="ignore"):
             survivors = present[:-1] * survival / np.append(1, survival[:-1])
         censored = survivors - present[1:] > 1e-9 * present[0]
-        ax.plot(times[censored], survival[censored], "|", ms=5, color=style.color(k))
+        marked = np.flatnonzero(censored)[few_times(times[censored])]
+        ax.plot(times[marked], survival[marked], "|", ms=5, color=style.color(k))
         write(style.short(name), 0, k + 1, -16, ha="right", color=style.color(k))
         for tick in ticks:
             write(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -11,20 +13,23 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
 from . import style
+from .crowds import CROWD
 from .style import BLUE, GREY, INK, RED
 
 #: How many predictors a list names unless told otherwise.
 LISTED = 20
 #: 900, "900.5 nm" or log(900).
-_POSITION = r"^(?:\w+\()*[`'\"]?(-?\d+(?:\.\d*)?)\s*(?:nm|cm-1|ppm)?[`'\"]?\)*$"
+_POSITION = re.compile(
+    r"(?:\w+\()*[`'\"]?(-?\d+(?:\.\d*)?)\s*(?:nm|cm-1|ppm)?[`'\"]?\)*$"
+)
 
 
 def positions(labels: pd.Index) -> Any:
     """The labels as numbers if they step along an axis, as gene numbers do not."""
-    found = pd.Series(labels.astype(str)).str.extract(_POSITION)[0]
-    if len(found) < 10 or found.isna().any():
+    found = takewhile(bool, map(_POSITION.match, map(str, labels.tolist())))
+    values = np.array([float(match[1]) for match in found if match])
+    if len(values) < max(len(labels), 10):
         return None
-    values = found.to_numpy(float)
     steps = np.diff(np.sort(values))
     if not (steps > 0).all():
         return None
@@ -54,6 +59,8 @@ def _spectrum(ax: Axes, x: Any, table: pd.DataFrame, limits: Any) -> list[Any]:
         band = ax.fill_between(along(x), *along(limits).T, color=BLUE, alpha=0.25, lw=0)
         band.set_rasterized(len(x) > 5000)
     ax.margins(x=0.01)
+    if len(x) > CROWD:  # long numbers, and perhaps a legend beside the axes
+        ax.locator_params(axis="x", nbins=5)
     if x[0] > x[-1]:
         ax.xaxis.set_inverted(True)
     return handles
@@ -143,9 +150,10 @@ def forest(
 def cloud(ax: Axes, table: pd.DataFrame, named: Any, title: str) -> None:
     """A point for each predictor; those at the places ``named`` are labelled."""
     points, crowd = table.to_numpy(), len(table) > 1000
-    size = style.areas(np.ones(len(table)))[0]
-    alpha = 0.3 if crowd else 0.7
-    style.scatter(ax, points, s=size, color=BLUE, alpha=alpha, rasterized=crowd)
+    size, alpha = style.area(len(table)), 0.3 if crowd else 0.7
+    # Not thinned: faint points show their density only if all are drawn.
+    x, y = points.T
+    ax.scatter(x, y, size, BLUE, alpha=alpha, linewidths=0, rasterized=crowd)
     style.scatter(ax, points[named], s=max(size, 12), color=INK)
     ax.margins(0.18, 0.08)
     style.guide(ax, 0, 0)
@@ -173,14 +181,8 @@ def arrows(ax: Axes, loadings: pd.DataFrame, reach: float, top: int) -> None:
     """The longest loadings over a score plot, stretched alike to ``reach``."""
     tips = loadings.iloc[largest(loadings, top)]
     tips = tips * reach / np.hypot(*tips.to_numpy()[0])
+    shape = {"arrowstyle": "->", "color": INK, "lw": 0.7, "shrinkA": 0, "shrinkB": 0}
     for tip in tips.to_numpy():
-        shape = {
-            "arrowstyle": "->",
-            "color": INK,
-            "lw": 0.7,
-            "shrinkA": 0,
-            "shrinkB": 0,
-        }
         ax.annotate("", tuple(tip), (0, 0), arrowprops=shape)
     ax.update_datalim(1.25 * tips.to_numpy())
     ax.autoscale_view()
