@@ -299,8 +299,10 @@ def test_a_path_may_start_at_the_home_folder(tmp_path, monkeypatch):
 
 
 def test_a_fit_that_would_not_load_is_not_written(path):
+    fit = plsr(f"y ~ {X}", TRAIN, ncomp=2)
+    fit._predictor(2).on_z[0, 0] = np.inf  # as if it had overflowed
     with pytest.raises(PlsError, match="infinite number"):
-        plsr("y ~ x1 + x2 + I(x3 < 1e999)", TRAIN, ncomp=2).save(path)
+        fit.save(path)
     assert not path.exists()
 
 

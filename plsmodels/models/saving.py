@@ -33,7 +33,7 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     except ValueError as error:
         raise PlsError(
             f"This fit cannot be saved ({error}). Look for an infinite number in its "
-            "formula or its coefficients."
+            "coefficients."
         ) from None
 
 

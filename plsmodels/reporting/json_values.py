@@ -67,11 +67,7 @@ def _encode_axis(axis: pd.Index) -> list[dict[str, Any]]:
 
 
 def _decode_axis(state: list[dict[str, Any]]) -> pd.Index:
-    # Without the type, pandas 3 would turn labels of type object into its own text.
     levels = [
-        pd.Index(
-            _decode_vector(level), dtype=level["dtype"], name=decode(level["name"])
-        )
-        for level in state
+        pd.Index(_decode_vector(level), name=decode(level["name"])) for level in state
     ]
     return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
