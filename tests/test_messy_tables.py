@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from plsmodels import DataError, FormulaError, PlsError, plscox, plsda, plsr
+from plsmodels import (
+    DataError,
+    DataWarning,
+    FormulaError,
+    PlsError,
+    gpls,
+    plscox,
+    plsda,
+    plsr,
+)
 
 N = 30
 
@@ -88,6 +97,65 @@ def test_misread_files_name_their_cause(case, spoil, cause):
     call, formula, table = case
     with pytest.raises(PlsError, match=cause):
         call(formula, spoil(table), 2)
+
+
+def with_commas(table, commas=",", **options):
+    """As read from a file whose rows, but not its header, end in commas."""
+    header, *rows = table.to_csv(index=False).splitlines()
+    return read("\n".join([header, *(row + commas for row in rows)]), **options)
+
+
+def outcome_first(table):
+    return table[["y", *table.columns.drop("y")]]
+
+
+LAYOUTS = {
+    "as it is": lambda t: t,
+    "outcome first": outcome_first,
+    "numbered": lambda t: outcome_first(t).rename_axis("id").rename(lambda i: i + 1),
+    "named": lambda t: outcome_first(t).rename_axis("Sample").rename("s{}".format),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_rows_that_end_in_a_comma_are_refused(case, layout):
+    call, formula, table = case
+    laid_out, clean = LAYOUTS[layout](table), scores(formula, table, call)
+    if label := laid_out.index.name:
+        laid_out, formula = laid_out.reset_index(), f"{formula} - {label}"
+    for each in (call, gpls) if call is plsda else (call,):
+        with pytest.raises(DataError, match="end in a comma.*index_col=False"):
+            each(formula, with_commas(laid_out), 2)
+    mended = with_commas(laid_out, index_col=False)
+    np.testing.assert_allclose(scores(formula, mended, call), clean, atol=1e-10)
+
+
+def test_new_rows_that_end_in_a_comma_are_refused(table):
+    table = table.drop(columns="site")
+    fit = plsr("y ~ .", table, 2)
+    for use in (fit.predict, fit.evaluate):
+        with pytest.raises(DataError, match="end in a comma"):
+            use(with_commas(table))
+    with pytest.raises(DataError, match="end in a comma"):
+        plsr("y ~ .", with_commas(table, ",,"), 2)
+
+
+def test_a_shift_that_looks_like_row_labels_is_warned_of(table):
+    with pytest.warns(DataWarning, match="end in a comma"):
+        plsr("reads ~ .", with_commas(table[["reads", "a", "b", "c"]]), 2)
+
+
+@pytest.mark.filterwarnings("error::plsmodels.errors.DataWarning")
+def test_sound_tables_may_end_in_an_empty_column(table):
+    named, clean = table.rename("s{}".format), plsr("y ~ .", table, 2)
+    commas_throughout = named.to_csv(lineterminator=",\n")
+    for sound in (
+        table.assign(notes=np.nan),
+        named.rename_axis("sample").assign(notes=np.nan),
+        read(commas_throughout, index_col=0),
+    ):
+        np.testing.assert_allclose(scores("y ~ .", sound), clean.scores())
+    np.testing.assert_allclose(clean.predict(named.assign(y=np.nan)), clean.predict())
 
 
 @pytest.mark.parametrize("order", [["y", "X"], ["X", "y"]])

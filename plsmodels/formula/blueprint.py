@@ -11,20 +11,14 @@ import pandas as pd
 
 from ..errors import DataError
 from .block import Gaps
-from .cells import index_of, level_name
-from .coding import (
-    Product,
-    dense_matrix,
-    is_lazy_product,
-    is_sparse_product,
-    lazy_matrix,
-    sparse_matrix,
-    width_of,
-)
+from .cells import index_of, level_name, levels_in
+from .coding import Product, dense_matrix, is_sparse_product, sparse_matrix, width_of
 from .evaluate import Evaluator, Inputs, state_key
 from .functions import column_means
+from .lazy import is_lazy_product, lazy_matrix
 from .reading import read_table
 from .response import Response
+from .shifted import refuse_shifted
 from .sources import is_sparse, spans
 from .splines import Splines
 from .syntax import Node
@@ -32,6 +26,7 @@ from .table import join
 from .variables import leaves
 
 MISSING = ("drop", "impute", "nipals", "raise")
+TOLERANT = ("impute", "nipals")  # these keep a row that has gaps
 
 
 @dataclass
@@ -51,6 +46,14 @@ class Strata:
     nodes: list[Node]
     levels: list[list[Any]]  # per variable
     seen: np.ndarray  # strata × variables: the combinations of levels in training
+
+    @classmethod
+    def learn(cls, nodes: list[Node], trainer: Evaluator) -> Strata:
+        levels = [levels_in(trainer.labels(node)) for node in nodes]
+        if len(nodes) == 1:
+            return cls(nodes, levels, np.arange(len(levels[0]))[:, None])
+        codes = [trainer.codes(*pair) for pair in zip(nodes, levels, strict=True)]
+        return cls(nodes, levels, np.unique(np.column_stack(codes), axis=0))
 
     def codes(self, evaluator: Evaluator) -> np.ndarray:
         pairs = zip(self.nodes, self.levels, strict=True)
@@ -112,7 +115,8 @@ class Blueprint:
         found, at = [], 0
         for parts in self.x:
             node = parts[0].node
-            if len(parts) == 1 and node.op == "call" and node.value[::3] == ("bs", 1):
+            is_bs = len(parts) == 1 and node.op == "call" and node.value[0] == "bs"
+            if is_bs and node.value[-1]:  # the last option says that it is of a block
                 found.append((node, at + np.arange(parts[0].width)))
             at += width_of(parts)
         if not found:
@@ -140,19 +144,19 @@ class Blueprint:
 
     def apply(self, newdata: Any) -> Rows:
         """One row per row of `newdata`, with its columns matched by label."""
-        table = read_table(newdata, self.inputs.widths, self._single_columns)
-        rows = np.arange(len(table.index))
-        values = self.inputs.read(table)
-        return self.replay(
-            Evaluator(self.inputs, values, table.index, rows, self.learnt)
-        )
+        return self.replay(self._evaluator(self.inputs, newdata, self._single_columns))
 
     def response(self, newdata: Any) -> np.ndarray:
         """The response of `newdata`, coded as in training, NaN where missing."""
         inputs = self.left.inputs
-        table = read_table(newdata, inputs.widths, list(map(str, inputs.wanted)))
+        wanted = list(map(str, inputs.wanted))
+        return self.left.coded(self._evaluator(inputs, newdata, wanted))
+
+    def _evaluator(self, inputs: Inputs, newdata: Any, wanted: list[str]) -> Evaluator:
+        table = read_table(newdata, inputs.widths, wanted)
+        refuse_shifted(table)
         rows = np.arange(len(table.index))
-        return self.left.coded(Evaluator(inputs, inputs.read(table), table.index, rows))
+        return Evaluator(inputs, inputs.read(table), table.index, rows, self.learnt)
 
     def to_state(self) -> dict[str, Any]:
         """JSON values and numeric arrays, from which `from_state` rebuilds this."""
@@ -191,15 +195,17 @@ class Blueprint:
     def compute(self, evaluator: Evaluator, gappy: bool, share: bool) -> Rows:
         """Evaluate every term. An evaluator that has weights learns as it goes."""
         share = share and not gappy
-        sparse = self.missing in ("drop", "raise")
+        tolerant = self.missing in TOLERANT
         if any(is_lazy_product(parts, evaluator) for parts in self.x):
-            if not sparse:
+            if tolerant:
                 raise DataError(
                     f"missing={self.missing!r} is not available for Dask data. Use "
                     "missing='drop', or fill the gaps in Dask first."
                 )
             x = lazy_matrix(self.x, evaluator)
-        elif sparse and any(is_sparse_product(parts, evaluator) for parts in self.x):
+        elif not tolerant and any(
+            is_sparse_product(parts, evaluator) for parts in self.x
+        ):
             x = sparse_matrix(self.x, evaluator)
             if not (share or (x.data.flags.writeable and x.indices.flags.writeable)):
                 x = x.copy()

@@ -9,19 +9,20 @@ import numpy as np
 from ..errors import DataError, DataWarning, require_choice, warn
 from . import per_row, vetting
 from .block import Block, Gaps
-from .blueprint import MISSING, Blueprint, Rows, Strata, usable
-from .cells import counted, is_categorical, levels_in, listing
+from .blueprint import MISSING, TOLERANT, Blueprint, Rows, Strata, usable
+from .cells import counted, is_categorical, listing
 from .coding import Coder
 from .design import Design, Origin
 from .evaluate import Evaluator, Inputs
 from .reading import read_table
-from .response import OUTCOMES, read_response
+from .response import OUTCOMES, Response, read_response
+from .shifted import refuse_shifted
 from .syntax import Node, parse
 from .table import Table
 from .terms import Model, read_model
 from .variables import Binder, learns
 
-_MAX_KEPT = 32
+_MAX_KEPT = 32  # columns of each sort, in case validation names one later
 
 
 def build(
@@ -46,6 +47,7 @@ def build(
     given = {"groups": groups, "weights": weights, "subset": subset, "cv": folds}
     table = read_table(data, wanted=_single_columns(left, right, given))
     index, binder = table.index, Binder(table)
+    refuse_shifted(table, _names(left))
     vetting.refuse_unquoted_labels(formula, table)
     response = read_response(left, outcome, binder)
     cells = {
@@ -88,14 +90,7 @@ def build(
         factor=any(node.calls("C", "factor") for node in left.walk()),
     )
     trainer = Evaluator(inputs, values, index, rows, weights=frequencies)
-    blueprint = Blueprint(
-        formula,
-        missing,
-        response,
-        inputs,
-        *_code(model, binder, trainer),
-        trainer.learnt,
-    )
+    blueprint = _draw_blueprint(formula, missing, response, model, binder, trainer)
     training = blueprint.compute(trainer, gappy, share=True)
     spare, spare_rows = _spare(blueprint, trainer, chosen, candidates)
     groups, folds = (
@@ -128,10 +123,14 @@ def build(
     )
 
 
+def _names(node: Node) -> list[str]:
+    return [each.value for each in node.walk() if each.op == "name"]
+
+
 def _single_columns(left: Node, right: Node, given: dict[str, Any]) -> list[str]:
     """The names in a call, but for bare predictors, which join the block."""
     holders = [left, *(n for n in right.walk() if n.op in ("call", ":", "*"))]
-    names = [n.value for holder in holders for n in holder.walk() if n.op == "name"]
+    names = [name for holder in holders for name in _names(holder)]
     return names + [str(v) for v in given.values() if per_row.names_column(v)]
 
 
@@ -178,7 +177,7 @@ def _settle_gaps(
     gaps: dict[int, Gaps], model: Model, scan: Evaluator, missing: str, notes: list[str]
 ) -> tuple[np.ndarray | slice, bool]:
     """Which of the scanned rows to keep, and whether gaps remain in them."""
-    tolerant = missing in ("impute", "nipals")
+    tolerant = missing in TOLERANT
     if tolerant and any(
         isinstance(v, Block) and v.sparse for v in scan.values.values()
     ):
@@ -219,23 +218,33 @@ def _settle_gaps(
     return keep, cells > 0
 
 
-def _code(
-    model: Model, binder: Binder, trainer: Evaluator
-) -> tuple[Any, Any, Any, Any, Any, Any]:
+def _draw_blueprint(
+    formula: str,
+    missing: str,
+    response: Response,
+    model: Model,
+    binder: Binder,
+    trainer: Evaluator,
+) -> Blueprint:
     coder = Coder(model, binder, trainer)
     z, z_names = coder.code(model.z, keep_constant=False)
     x, x_names = coder.code(model.x, keep_constant=True)
     if not x:
         raise DataError("The predictors give no columns. Add one that varies.")
-    strata = None
-    if nodes := [variable.node for variable in model.strata]:
-        levels = [levels_in(trainer.labels(node)) for node in nodes]
-        codes = [trainer.codes(*pair) for pair in zip(nodes, levels, strict=True)]
-        seen = np.arange(len(levels[0]))[:, None]
-        if len(nodes) > 1:
-            seen = np.unique(np.column_stack(codes), axis=0)
-        strata = Strata(nodes, levels, seen)
-    return x, z, x_names, z_names, [variable.node for variable in model.offsets], strata
+    strata = [variable.node for variable in model.strata]
+    return Blueprint(
+        formula,
+        missing,
+        response,
+        trainer.inputs,
+        x,
+        z,
+        x_names,
+        z_names,
+        [variable.node for variable in model.offsets],
+        Strata.learn(strata, trainer) if strata else None,
+        trainer.learnt,
+    )
 
 
 def _spare(

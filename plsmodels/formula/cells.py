@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,11 @@ _DATE = re.compile(
     r"|(19|20)\d\d[-/](0[1-9]|1[0-2])"  # 2020-01
     r"|(\d\d|\d:\d\d):[0-5]\d(:\d\d)?( ?[ap]m)?)\s*",  # 10:30, but not the ratio 1:10
     re.I,
+)
+_IDENTIFIER = re.compile(
+    r"(?i:unnamed: [\d.]+|index|level_\d|#|n[or]\.|(.*[ _.-])?(id|date)|date[ _.-].*"
+    r"|(sample|patient|subject|participant|animal|case|record|row|obs)"
+    r"[ _.-]?(id|no|nr|num|number|names?|#)?\.?)|.*[a-z](ID|Id|Date)"
 )
 _INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]")
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, pd.Period)
@@ -165,6 +170,20 @@ def fold(level: Any) -> str:
     return spelling(level).replace(" ", "")
 
 
+def first_clash(levels: list[Any], key: Callable[[Any], str]) -> tuple[Any, Any] | None:
+    """Two levels that `key` cannot tell apart."""
+    seen: dict[str, Any] = {}
+    for level in levels:
+        if (first := seen.setdefault(key(level), level)) is not level:
+            return first, level
+    return None
+
+
+def names_identifier(label: str) -> bool:
+    """A label such as id, Sample No. or visit_date."""
+    return bool(_IDENTIFIER.fullmatch(label.strip()))
+
+
 def like_identifier(distinct: int, rows: int) -> bool:
     """So many labels that each has only a few rows."""
     return distinct > min(20, max(2, rows / 4, min(5, rows / 2)))
@@ -173,15 +192,13 @@ def like_identifier(distinct: int, rows: int) -> bool:
 def vet_levels(levels: list[Any], label: Any) -> None:
     """Refuse labels that are slips of data entry rather than levels."""
     _refuse_header(levels, label)
-    seen: dict[str, Any] = {}
+    if clash := first_clash(levels, fold):
+        raise DataError(
+            f"Column {label!r} has the labels {clash[0]!r} and {clash[1]!r}, which "
+            "differ only in case, spaces, punctuation or type. Make them the same, "
+            "or wrap the column in C() if they really differ."
+        )
     for level in levels:
-        first = seen.setdefault(fold(level), level)
-        if first is not level:
-            raise DataError(
-                f"Column {label!r} has the labels {first!r} and {level!r}, which "
-                "differ only in case, spaces, punctuation or type. Make them the same, "
-                "or wrap the column in C() if they really differ."
-            )
         if fold(level) in _PLACEHOLDERS:
             raise DataError(
                 f"Column {label!r} has the label {level!r}, which looks like a missing "

@@ -209,29 +209,6 @@ def sparse_matrix(products: list[Product], evaluator: Evaluator) -> Any:
     return pieces[0] if len(pieces) == 1 else hstack(pieces, format="csr")
 
 
-def is_lazy_product(parts: Product, evaluator: Evaluator) -> bool:
-    blocks = (evaluator.values[v.value] for part in parts for v in leaves(part.node))
-    return any(isinstance(block, Block) and block.lazy for block in blocks)
-
-
-def lazy_matrix(products: list[Product], evaluator: Evaluator) -> Any:
-    """A Dask array. Terms of single columns, such as factors, are computed here."""
-    import dask.array as da
-
-    pieces = []
-    for parts in products:
-        if not is_lazy_product(parts, evaluator):
-            pieces.append(dense_matrix([parts], evaluator, False))
-        elif len(parts) == 1 and parts[0].node.op == "numbers":
-            pieces.append(evaluator.values[parts[0].node.value].dask(evaluator.rows))
-        else:
-            raise FormulaError(
-                "A function or an interaction of a block, as in log(.) or .:sex, is "
-                "not available for Dask data. Compute those columns in Dask first."
-            )
-    return da.concatenate(pieces, axis=1)
-
-
 def _columns(part: Part, evaluator: Evaluator, out: np.ndarray) -> np.ndarray:
     if part.levels is None or part.contrast is None:
         return evaluator.numbers(part.node, out)

@@ -11,6 +11,7 @@ from ..errors import DataError, FormulaError
 from .cells import (
     as_labels,
     as_numbers,
+    first_clash,
     levels_in,
     listing,
     plain,
@@ -95,13 +96,11 @@ def label_codes(
             f"{argument}= is missing in row {listing(index[rows[absent]], 3)}. "
             "Give every row a label, or leave those rows out with subset=."
         )
-    seen: dict[str, Any] = {}
-    for level in levels_in(labels) if labels.categories.dtype.kind == "O" else []:
-        first = seen.setdefault(spelling(level), level)
-        if first is not level:
-            raise DataError(
-                f"{argument}= has the labels {first!r} and {level!r}, which differ "
-                "only in case, spaces, punctuation or type. Make them the same, or "
-                "number the labels if they really differ."
-            )
+    textual = labels.categories.dtype.kind == "O"
+    if textual and (clash := first_clash(levels_in(labels), spelling)):
+        raise DataError(
+            f"{argument}= has the labels {clash[0]!r} and {clash[1]!r}, which differ "
+            "only in case, spaces, punctuation or type. Make them the same, or "
+            "number the labels if they really differ."
+        )
     return np.unique(labels.codes, return_inverse=True)[1]

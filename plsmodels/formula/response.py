@@ -151,7 +151,8 @@ def read_response(left: Node, outcome: str, binder: Binder) -> Response:
             item = arguments(item, ("x",), 1)["x"] if factor else item
             node, block = binder.labels(item), None
         else:
-            node, _, block, *_ = binder.variable(item)
+            variable = binder.variable(item)
+            node, block = variable.node, variable.block
             if factor or learns(node):
                 raise FormulaError(
                     f"{show(item)} cannot be this model's response. Use the column, or "

@@ -169,12 +169,11 @@ class Polars(Source):
         return series.to_numpy()
 
     def convert(self, columns: np.ndarray) -> np.ndarray | None:
-        if (np.diff(columns) < 0).any():
-            return None
-        others, frame = self.labels.delete(columns).tolist(), self.frame.clone()
-        if len(others) > _FEW:
-            frame = frame.drop(others)
+        others = self.labels.delete(columns)
+        if len(others) > 2 * _FEW or (np.diff(columns) < 0).any():
+            frame = self.frame[:, columns.tolist()]  # a name could read as a pattern
         else:
+            frame = self.frame.clone()
             for name in others:  # which spares a query plan over every column
                 frame.drop_in_place(name)
         values = frame.to_numpy()  # of objects, if booleans have gaps

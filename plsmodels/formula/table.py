@@ -13,7 +13,7 @@ from ..errors import DataError, FormulaError, suggest
 from .block import Block
 from .cells import is_categorical, listing, plain, try_numbers
 from .dask_source import DaskSource
-from .sources import Source
+from .sources import Frame, Source
 
 
 class Table:
@@ -33,6 +33,10 @@ class Table:
         self.starts = np.cumsum([0, *(len(source.labels) for source in sources)])
         self.labels = join([source.labels for source in sources])
         self.numeric = np.concatenate([source.numeric for source in sources])
+
+    @property
+    def is_pandas(self) -> bool:
+        return len(self.sources) == 1 and isinstance(self.sources[0], Frame)
 
     def label(self, position: int) -> Any:
         return plain(self.labels[position])

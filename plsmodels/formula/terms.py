@@ -146,7 +146,7 @@ class _Algebra:
             case "^":
                 return self._power(node, hidden)
             case "call":
-                variable = self.binder.variable(node, hidden if len(hidden) else None)
+                variable = self.binder.variable(node, hidden)
                 return _Terms(others={frozenset([variable]): (variable,)})
             case "number" | "text":
                 raise FormulaError(

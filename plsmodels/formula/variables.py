@@ -62,6 +62,9 @@ class Binder:
         self.taken = np.zeros(len(table.labels), bool)  # kept out of every block
         self.named: set[int] = set()
         self._keys: dict[tuple[str, bytes], int] = {}
+        # Of the expression being bound: the columns kept out of its block, and its key.
+        self._hidden: np.ndarray | None = None
+        self._block: int | None = None
 
     def leaf(self, op: str, positions: np.ndarray) -> Node:
         key = self._keys.setdefault((op, positions.tobytes()), len(self.positions))
@@ -129,8 +132,7 @@ class Binder:
 
     def variable(self, node: Node, hidden: np.ndarray | None = None) -> Variable:
         """Bind an expression. Columns in `hidden` stay out of its block."""
-        self._hidden = hidden
-        self._block: int | None = None
+        self._hidden, self._block = hidden, None
         if node.calls("C", "factor"):
             return self._factor(node)
         bound = self._bind(node, outermost=True)
@@ -216,12 +218,12 @@ class Binder:
                 "Join selections in one matches(), or add them as separate terms."
             )
         positions = self.select(node)
-        if self._hidden is not None:
+        if self._hidden is not None and len(self._hidden):
             positions = positions[~np.isin(positions, self._hidden)]
         # A factor with a term of its own, as in log(.) + sex, is not meant here.
         others = positions[~self.table.numeric[positions]]
-        others = others[np.isin(others, list(self.named))] if len(others) else others
         if len(others):
+            others = others[np.isin(others, list(self.named))]
             factors = others[~self.table.holds_numbers(others)]
             positions = positions[~np.isin(positions, factors)]
         if not len(positions):

@@ -12,6 +12,7 @@ from .cells import (
     is_categorical,
     levels_in,
     like_identifier,
+    names_identifier,
     plain,
     try_numbers,
     vet_factor,
@@ -25,11 +26,6 @@ from .variables import Binder, learns, leaves
 
 _EXPORTED_INDEXES = ("Unnamed: 0", "Unnamed: 0.1", "", "...1", "__index_level_0__")
 _IDENTIFIERS = ("index", "level_0", "row", "id", "Id", "ID")
-_IDENTIFIER = re.compile(
-    r"(?i:unnamed: [\d.]+|index|level_\d|#|n[or]\.|(.*[ _.-])?(id|date)|date[ _.-].*"
-    r"|(sample|patient|subject|participant|animal|case|record|row|obs)"
-    r"[ _.-]?(id|no|nr|num|number|names?|#)?\.?)|.*[a-z](ID|Id|Date)"
-)
 _EDGE = 16  # bookkeeping columns stand at the ends of a wide table
 
 
@@ -95,7 +91,7 @@ def _is_bookkeeping(label: str, numbers: np.ndarray, rows: np.ndarray) -> bool:
         return False
     if label in _EXPORTED_INDEXES:
         return True
-    if _IDENTIFIER.fullmatch(label.strip()):
+    if names_identifier(label):
         distinct = len(np.unique(numbers))
         if distinct == len(numbers) or like_identifier(distinct, len(numbers)):
             return True

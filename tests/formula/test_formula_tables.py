@@ -108,6 +108,15 @@ def test_wide_tables_of_any_number_type_are_exact(read, types):
     assert_array_equal(design.blueprint.apply(backwards).x, expected)
 
 
+@pytest.mark.parametrize("label", ["*", "^g1.*$"])
+@pytest.mark.parametrize("left_out", [2, 40])
+def test_polars_labels_are_not_patterns(wide, label, left_out):
+    wide = wide.rename(columns={"g0": label})
+    formula = "y ~ . - " + " - ".join(f"`{v}`" for v in wide.columns[:left_out])
+    found = numeric(formula, convert(wide, "polars")).rows.x
+    assert_array_equal(found, wide.iloc[:, left_out:-1])
+
+
 def test_a_matrix_under_a_number_key_keeps_its_width(wide):
     x = wide.to_numpy()
     blueprint = numeric("y ~ .", {"y": wide.y, 1: x[:, :5]}).blueprint
