@@ -9,11 +9,10 @@ import pytest
 from support import X, close, predictors, simulate, textbook_pls
 
 from plsmodels import ConvergenceWarning, RankWarning, datasets, gpls, plsda, plsr
-from plsmodels.components import dense_matrix, task
-from plsmodels.resampling import budget
+from plsmodels.components import dense_matrix, matrix, task
 
 RIDGE = importlib.import_module("plsmodels.outcomes.methods.ridge")
-ROUTES = ["products", "rows", "columns"]
+ROUTES = ["products", "streamed", "rows", "columns"]
 
 
 @pytest.fixture(params=ROUTES)
@@ -131,7 +130,7 @@ def test_the_size_of_the_pieces_changes_nothing(monkeypatch):
         return fit.cv.tuning.to_numpy(), fit.held_out(type="prob")
 
     whole = results()
-    monkeypatch.setattr(budget, "PIECE", 1)
+    monkeypatch.setattr(matrix, "PIECE", 1)
     for ours, theirs in zip(results(), whole):
         close(ours, theirs)
 

@@ -168,7 +168,7 @@ def test_groups_never_straddle_a_split(call, left):
 def test_a_seed_fixes_everything_on_any_number_of_workers(
     data, call, left, monkeypatch
 ):
-    monkeypatch.setattr("plsmodels.resampling.budget.PIECE", 60_000)
+    monkeypatch.setattr("plsmodels.components.matrix.PIECE", 60_000)
 
     def results(**options):
         np.random.random(np.random.randint(9))

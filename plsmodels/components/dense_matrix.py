@@ -61,15 +61,17 @@ class DenseMatrix(Matrix):
     def settle(self, folds: Array | None) -> None:
         (n, p), source = self.shape, vars(self).get("_source")
         count = 0 if folds is None else folds.max() + 1
+        suits = folds is not None and count <= 20 and BLOCK < n * p and count * p < n
+        if suits and self._folds is None:
+            self._folds = folds
         if source is None:
             return
-        if folds is not None and count <= 20 and BLOCK < n * p and count * p < n:
-            self._folds = folds
-            # Rows cannot be reordered in place, but are then cheap to gather.
-            if not source.flags.writeable or source.strides[0] < source.strides[1]:
-                self._order = np.argsort(folds.astype(np.int8), kind="stable")
-                self._place = np.empty_like(self._order)
-                self._place[self._order] = np.arange(n)
+        # Rows cannot be reordered in place, but are then cheap to gather.
+        by_columns = source.strides[0] < source.strides[1]
+        if self._folds is not None and (by_columns or not source.flags.writeable):
+            self._order = np.argsort(self._folds.astype(np.int8), kind="stable")
+            self._place = np.empty_like(self._order)
+            self._place[self._order] = np.arange(n)
         self._x  # noqa: B018
 
     def _stored(self, v: Array) -> Array:

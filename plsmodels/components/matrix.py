@@ -14,6 +14,9 @@ from ..errors import PlsError
 from ..threads import in_threads
 from .weightings import Training
 
+#: The numbers that one piece of a job may always hold (40 MB).
+PIECE = 5_000_000
+
 
 def typical_row(x: Array) -> Array:
     """The median of three rows: exact for a constant column, deaf to one outlier."""
@@ -45,6 +48,11 @@ class Matrix(ABC):
     def stored(self) -> int:
         """How many numbers it holds."""
         return self.shape[0] * self.shape[1]
+
+    @property
+    def room(self) -> int:
+        """How many numbers one batch may hold: more where passes over X are dear."""
+        return 4 * PIECE if self.route == "products" else max(PIECE, self.stored // 2)
 
     @abstractmethod
     def left(self, v: Array) -> Array:
@@ -79,9 +87,25 @@ class Matrix(ABC):
     def _gram_of(self, rows: Array, weights: Array) -> Array:
         """``X' W X`` (F, p, p) over each set of ``rows`` (F, m)."""
 
-    @property
-    def keeps_folds(self) -> bool:
-        return self._folds is not None
+    def _fold_labels(self) -> Array:
+        return np.zeros(self.shape[0], np.intp) if self._folds is None else self._folds
+
+    def _leaving(self, training: Training) -> tuple[Array, Array]:
+        """Which of the K kept folds leave whole (F, K), and what else leaves (F, e)."""
+        folds, rows, removed = self._fold_labels(), training.rows, training.removed
+        sizes = np.bincount(folds)
+        slot = folds[rows] + len(sizes) * np.arange(len(rows))[:, None]
+        gone = (removed == training.base[rows]) & (removed > 0)
+        whole = np.bincount(slot[gone], minlength=len(rows) * len(sizes))
+        whole = whole.reshape(len(rows), -1) == sizes
+        return whole, np.where(whole.ravel()[slot], 0.0, removed)
+
+    def gram_passes(self, training: Training) -> float:
+        """About how many times ``column_gram`` would do the work of one whole X'X."""
+        shared = self._folds is not None and training.removed.any()
+        # Other pieces of the job will use the same sums.
+        passes = min(len(training) / 10, 1) if shared else 1
+        return passes + np.count_nonzero(self._leaving(training)[1]) / self.shape[0]
 
     def _grams_by_fold(self, folds: Array, base: Array) -> Array:
         members = (np.flatnonzero(folds == f)[None] for f in range(folds.max() + 1))
@@ -100,24 +124,11 @@ class Matrix(ABC):
 
         Also gives the weights (F, e) that are still to be subtracted.
         """
-        base, rows, removed = training.base, training.rows, training.removed
-        folds = (
-            np.zeros(len(base), dtype=np.intp) if self._folds is None else self._folds
-        )
         kept = vars(self).get(name)
-        if (
-            kept is None
-            or kept[2] is not self._folds
-            or not np.array_equal(key, kept[0])
-        ):
-            kept = vars(self)[name] = key, compute(folds), self._folds
-        sizes = np.bincount(folds)
-        slot = folds[rows] + len(sizes) * np.arange(len(rows))[:, None]
-        gone = (removed == base[rows]) & (removed > 0)
-        whole = np.bincount(slot[gone], minlength=len(rows) * len(sizes))
-        whole = whole.reshape(len(rows), -1) == sizes
-        total = np.einsum("fk,k...->f...", 1.0 - whole, kept[1])
-        return total, np.where(whole.ravel()[slot], 0.0, removed)
+        if not (kept and kept[0] is self._folds and np.array_equal(key, kept[1])):
+            kept = vars(self)[name] = self._folds, key, compute(self._fold_labels())
+        whole, rest = self._leaving(training)
+        return np.einsum("fk,k...->f...", 1.0 - whole, kept[2]), rest
 
     def column_gram(self, training: Training) -> Array:
         """``X' W X`` (F, p, p)."""

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array, add_diagonal, dot, flip, ratio
+from ..arrays import Array, add_diagonal, dot, flip, ratio, take_rows
 from .spaces import Space
 
 
@@ -39,6 +39,7 @@ class Path:
         self.shown: Path | None = None
         self._covectors: list[Array] = []
         self._weights: list[Array] = []
+        self._values: Array | None = None
         for j in range(self.k):
             term = np.broadcast_to(space.fixed[:, :, j : j + 1], (*batch, 1, m))
             self._append(term, space.collinear[..., j])
@@ -136,7 +137,12 @@ class Path:
 
     def values(self, rows: Array | None = None) -> Array:
         """The basis on every row, or on ``rows``: (F, P, J, L, n or m)."""
-        return self.space.values(self.basis[:, :, : self.length], rows)
+        known = self._values
+        if known is None or known.shape[2] != self.length:
+            known = self.space.values(self.basis[:, :, : self.length], rows)
+            self._values = known if rows is None else None
+            return known
+        return known if rows is None else take_rows(known, rows)
 
     def orthogonal(self, raw: Array) -> Array:
         """What is left of some scores beyond this path."""

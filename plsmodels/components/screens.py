@@ -7,10 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Array, dot, flip, ratio
-from .operators import Whole
-from .path import Path
 from .problems import Problems
-from .task import Task
+from .task import fixed_path
 
 #: The level of each comparison in the pairwise screen.
 PAIRWISE_LEVEL = 0.1
@@ -68,7 +66,7 @@ class Ranking:
 
 def correlation(problems: Problems, y: Array) -> Ranking:
     """Correlation given the fixed terms; its root mean square for several responses."""
-    path = Path(Task(Whole(problems, 0.0), y).space("products"), 0)
+    path = fixed_path(problems, y)
     scatter = left = problems.moments[1]
     if path.k > 1:
         explained = problems.left(path.dual[:, :, 1:])

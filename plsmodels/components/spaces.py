@@ -4,12 +4,13 @@ The recurrence sees only a *metric* M, which turns a score t into the covector M
 (so that t'Mu is the weighted inner product), and a *kernel*, which turns a covector
 d into the score X(X'd) of the weight vector X'd.
 
-============ ============ ==========
-Space        metric       kernel
-============ ============ ==========
-RowSpace     W            XS²X'
-ColumnSpace  [Z XS]'W[Z XS]  identity
-============ ============ ==========
+============= ====================================== ==========
+Space         metric                                 kernel
+============= ====================================== ==========
+RowSpace      W                                      XS²X'
+ColumnSpace   [Z XS]'W[Z XS], as a matrix            identity
+StreamedSpace the same, by two passes over X         identity
+============= ====================================== ==========
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from typing import Protocol
 import numpy as np
 
 from ..arrays import Array, dot, flip, take_rows
-from .operators import Operator, Selected, per_fold
+from .operators import Operator, per_fold
 
 #: A squared length this small, relative to the data, is rounding error.
 NOISE = 1e-28
@@ -166,32 +167,26 @@ class RowSpace(Space):
         return unexplained & (weight < GRAM_DOUBT * self._plain_size * left)
 
 
-class ColumnSpace(Space):
-    """For tall data: after X'WX, nothing depends on n."""
+class CoefficientSpace(Space):
+    """For tall data: a score is its coefficients on the fixed terms, then on XS."""
 
-    def __init__(self, operator: Operator, y: Array) -> None:
+    def __init__(
+        self, operator: Operator, covectors: Array, squares: Array, mass: Array | float
+    ) -> None:
+        """``covectors`` are the fixed terms' and the responses'.
+
+        ``squares`` (F, P) is the size of the responses, and ``mass`` the mean metric.
+        """
         problems = operator.problems
         self.operator, self.z = operator, problems.target.z[None]
-        self.k = k = self.z.shape[2]
-        known = np.concatenate(
-            [np.broadcast_to(self.z, (len(y), *self.z.shape[1:])), y], 2
-        )
-        with_x, self.gram = operator.cross_products(known)
-        inner = problems.inner(known, known)
-        covectors = np.concatenate([inner[..., :k], with_x], -1)
+        self.k = k = self.z.shape[2] * self.blocks
         self._fixed_covectors, self.response = covectors[:, :, :k], covectors[:, :, k:]
-        self.fixed = np.eye(k, k + operator.width)[None, None]
-        squares = np.einsum("...ii->...i", inner)
-        self.weight_noise = NOISE * operator.size * squares[..., k:].sum(-1)
-        self.score_noise = GRAM_NOISE * operator.size + operator.grain
-        self.collinear = GRAM_NOISE * dot(self.z**2, problems.training.base)
-
-    def metric(self, scores: Array) -> Array:
-        on_z, on_x = scores[..., : self.k], scores[..., self.k :]
-        out = on_z @ self._fixed_covectors
-        out[..., : self.k] += on_x @ flip(self._fixed_covectors[..., self.k :])
-        out[..., self.k :] += per_fold(on_x, self.gram)
-        return out
+        self.fixed = np.eye(k, covectors.shape[-1])[None, None]
+        self._size = operator.size * mass
+        self.weight_noise = NOISE * operator.size * squares
+        self.score_noise = GRAM_NOISE * self._size + operator.grain * mass
+        lengths = np.tile(dot(self.z**2, problems.training.base), self.blocks)
+        self.collinear = GRAM_NOISE * lengths * np.asarray(mass)[..., None]
 
     def kernel(self, covectors: Array) -> Array:
         scores = covectors.copy()
@@ -205,52 +200,70 @@ class ColumnSpace(Space):
         return np.concatenate([np.zeros((*weights.shape[:-1], self.k)), weights], -1)
 
     def values(self, scores: Array, rows: Array | None = None) -> Array:
-        values = self.operator.rows(scores[..., self.k :], rows)
-        values += scores[..., : self.k] @ (
-            self.z if rows is None else take_rows(self.z, rows)
-        )
-        return values[..., None, :]
+        stacked = (*scores.shape[:2], scores.shape[2] * self.blocks, -1)
+        values = self.operator.rows(scores[..., self.k :].reshape(stacked), rows)
+        on_z = scores[..., : self.k].reshape(stacked)
+        if self.z.shape[2] == 1:  # the intercept alone
+            values += on_z
+        else:
+            values += on_z @ (self.z if rows is None else take_rows(self.z, rows))
+        return values.reshape(*scores.shape[:3], self.blocks, -1)
 
     def doubts(self, covector: Array | None, weight: Array, score: Array) -> Array:
         tried = True if covector is None else weight > self.weight_noise
-        faint = score < GRAM_DOUBT * self.operator.size
-        return (tried & faint) | self.operator.doubtful
+        return (tried & (score < GRAM_DOUBT * self._size)) | self.operator.doubtful
 
 
-def cheapest_route(operator: Operator, vectors: int, steps: int) -> str:
-    """``"products"``, ``"rows"`` (XX') or ``"columns"`` (X'X), by estimated time.
+class ColumnSpace(CoefficientSpace):
+    """After X'WX, nothing depends on n."""
 
-    Each of ``steps`` applies the kernel to ``vectors`` vectors per problem.
-    """
-    problems = operator.problems
-    if problems.matrix.route and not isinstance(operator, Selected):
-        return problems.matrix.route
-    (folds, arrangements), n, p = (
-        problems.shape,
-        problems.matrix.shape[0],
-        operator.width,
-    )
+    def __init__(self, operator: Operator, y: Array) -> None:
+        problems, z = operator.problems, operator.problems.target.z
+        k = z.shape[1]
+        known = np.concatenate([np.broadcast_to(z, (len(y), *z.shape)), y], 2)
+        with_x, self.gram = operator.cross_products(known)
+        inner = problems.inner(known, known)
+        covectors = np.concatenate([inner[..., :k], with_x], -1)
+        squares = np.einsum("...ii->...i", inner)[..., k:].sum(-1)
+        super().__init__(operator, covectors, squares, 1.0)
 
-    def multiply(size: int, count: float) -> float:
-        # Nanoseconds: reading the matrix once, then arithmetic for each vector.
-        return size * (0.3 + 0.07 * count)
+    def metric(self, scores: Array) -> Array:
+        on_z, on_x = scores[..., : self.k], scores[..., self.k :]
+        out = on_z @ self._fixed_covectors
+        out[..., : self.k] += on_x @ flip(self._fixed_covectors[..., self.k :])
+        out[..., self.k :] += per_fold(on_x, self.gram)
+        return out
 
-    if isinstance(operator, Selected):
-        problem_count = folds * arrangements
-        products = 2 * steps * problem_count * multiply(n * p, vectors)
-        rows = problem_count * (0.05 * n * n * p + steps * multiply(n * n, vectors))
-        columns = problem_count * (0.1 * n * p * p + steps * multiply(p * p, vectors))
-    else:
-        each, cost = arrangements * vectors, problems.matrix.pass_cost
-        products = 2 * steps * cost * multiply(n * p, folds * each)
-        grams = folds if operator.power else 1
-        built = 0 if grams == 1 and "kernel" in vars(problems.matrix) else grams
-        rows = built * 0.035 * n * n * p
-        rows += grams * steps * multiply(n * n, each * folds / grams)
-        passes: float = 1 + problems.training.rows.size / n * (problems.shape[0] > 20)
-        if problems.matrix.keeps_folds and problems.training.removed.any():
-            passes *= min(folds / 10, 1)  # the other pieces will use the same X'X
-        columns = passes * 0.035 * n * p * p
-        columns += folds * (4 * p * p + steps * multiply(p * p, each))
-    route, gram = ("rows", rows) if p >= n else ("columns", columns)
-    return route if gram < products else "products"
+
+class StreamedSpace(CoefficientSpace):
+    """Holds so little that many problems can share each pass over X."""
+
+    def __init__(self, rows: RowSpace) -> None:
+        self._rows, self.blocks = rows, rows.blocks
+        shape = rows.operator.problems.shape
+        known = [
+            self._pulled_back(np.broadcast_to(v, (*shape, *v.shape[2:])))
+            for v in (rows.metric(rows.fixed), rows.response)
+        ]
+        super().__init__(
+            rows.operator,
+            np.concatenate(known, 2),
+            dot(rows.response, rows.response).sum(-1),
+            rows.row_weights.sum(-1) / (rows.operator.problems.total * self.blocks),
+        )
+
+    def _pulled_back(self, covectors: Array) -> Array:
+        rows = self._rows
+        return np.concatenate(
+            [covectors @ flip(rows.fixed), rows.weights(covectors)], -1
+        )
+
+    @property
+    def row_weights(self) -> Array:
+        return self._rows.row_weights
+
+    def metric(self, scores: Array) -> Array:
+        if not scores[..., self.k :].any():
+            return scores[..., : self.k] @ self._fixed_covectors
+        values = self.values(scores).reshape(*scores.shape[:3], -1)
+        return self._pulled_back(self._rows.metric(values))

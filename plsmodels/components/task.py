@@ -6,12 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from ..arrays import Array
 from ..errors import PlsError
-from .operators import Operator, Selected
+from .operators import Operator, Selected, Whole
 from .path import Path
 from .problems import Problems
-from .spaces import ColumnSpace, RowSpace, RowWeights, Space, cheapest_route
+from .routes import cheapest_route, weighted_space
+from .spaces import ColumnSpace, RowWeights, Space
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Task:
         if route == "columns":
             return ColumnSpace(self.operator, self.y)
         metric = RowWeights(self.problems.weights[:, :, None, None])
-        return RowSpace(self.operator, metric, metric(self.y), gram=route == "rows")
+        return weighted_space(self.operator, metric, metric(self.y), route)
 
     def start(self, ncomp: int, *, explicit: bool = False) -> Path:
         """An empty path in the cheapest space; ``explicit`` if it will ``add``."""
@@ -46,6 +49,12 @@ class Task:
         """An empty path in the space whose Gram matrix is the smaller."""
         tall = self.operator.width < self.problems.matrix.shape[0]
         return Path(self.space("columns" if tall else "rows"), ncomp)
+
+
+def fixed_path(problems: Problems, y: Array | None = None) -> Path:
+    """The fixed terms alone, as values on the rows; ``y`` is regressed on them."""
+    y = np.zeros((1, 1, 0, problems.matrix.shape[0])) if y is None else y
+    return Path(Task(Whole(problems, 0.0), y).space("products"), 0)
 
 
 def always(n: int, width: int, blocks: int) -> bool:
@@ -74,6 +83,7 @@ class Method:
     per_column: bool = False  # fits a model to each predictor
     explicit: bool = False  # holds every weight vector of each problem
     fits_outcome: bool = False  # its path's coefficients need no second stage
+    streams: bool = False  # on tall data, fits the outcome without holding any score
     remedy: str = "Use fewer components"  # if it does not converge
     if_wide: str = ""  # a warning, if it degenerates without more rows than columns
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Training:
         return len(self.rows)
 
     def __getitem__(self, folds: slice | Array) -> Training:
-        return Training(self.base, self.rows[folds], self.removed[folds])
+        return replace(self, rows=self.rows[folds], removed=self.removed[folds])
 
     @cached
     def weights(self) -> Array:

@@ -90,7 +90,7 @@ class ClassFit(Fit):
         if type == "link":
             return labelled(self._shown(eta), index, self._link_names)
         logp = self._predictions(eta)
-        if type != "class" and self._outcome.calibrate:
+        if type != "class":
             with np.errstate(invalid="ignore"):
                 logp = log_softmax(self._factor(size) * logp)
         return self._presenter.present(logp, index, type)

@@ -103,15 +103,13 @@ class Trained:
 
     def _take_over_rows(self) -> None:
         """Refuse a hopeless job; or else copy X, laid out for its folds."""
-        study, scheme, labels = self.study, self._scheme, None
+        study, scheme = self.study, self._scheme
         cheaper = "fewer rows or columns"
         require_feasible(study, self.procedure, 1, 0, "This fit", cheaper)
         if scheme is not None:
             cheaper = "a fold count such as cv=10, or cv=None"
             self.require_feasible(scheme, 1, "Its validation", cheaper)
-            if study.matrix.shape[1] < scheme.n and scheme.splitter is None:
-                labels = scheme.fold_labels()
-        study.matrix.settle(labels)
+        study.settle(scheme)
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k != "solution"}

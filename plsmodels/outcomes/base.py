@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import BLOCK, Array, dot, flip, ratio, spans, take_rows
+from ..arrays import Array, dot, flip, ratio, take_rows
 from ..components import screens
 from ..components.path import Path
 from ..components.problems import Problems, Target
@@ -300,7 +300,4 @@ class Outcome(ABC):
         if not self.calibrate or len(blocks) == 1:
             return np.ones(held.predictions.shape[:3])
         others = held.weight * (blocks[held.fold] != np.unique(blocks)[:, None])
-        parts = spans(len(others), BLOCK // held.flat.size)
-        return np.concatenate([self.factor(held, others[part]) for part in parts])[
-            blocks
-        ]
+        return self.factor(held, others)[blocks]

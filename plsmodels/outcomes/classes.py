@@ -1,7 +1,7 @@
 """What all class outcomes share: screens, measures and calibration.
 
-A prediction is a log-probability per class; minus infinity for a class that the
-training rows lacked. With two classes the second is the one that is modelled.
+A prediction is a log-probability per class, up to a constant; minus infinity for a
+class that the training rows lacked. With two classes the second is the one modelled.
 """
 
 from __future__ import annotations
@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, dot, ratio
+from ..arrays import BLOCK, Array, dot, flip, ratio, spans
 from ..components import screens
 from ..components.problems import Problems, Target
+from ..threads import in_threads
 from .base import HeldOut, Outcome
 
 #: The log loss of a probability of 1e-15, so that one row cannot make it infinite.
@@ -61,37 +62,67 @@ def area_under_curve(score: Array, cases: Array, controls: Array) -> Array:
     return ratio(dot(cases, below + not_above) / 2, pairs, np.nan)
 
 
+def _tilted(gaps: Array, known: Array, factor: Array) -> tuple[Array, Array]:
+    """The mean and variance of a row's gaps (and a 0) under softmax(factor × gaps)."""
+    odds = np.exp(factor[..., None, None] * gaps)
+    if not known.all():
+        odds *= known
+    share = 1 / (1 + odds.sum(-2))
+    odds *= gaps
+    mean = odds.sum(-2) * share
+    odds *= gaps
+    return mean, odds.sum(-2) * share - mean**2
+
+
 def calibration_factor(logp: Array, truth: Array, weights: Array) -> Array:
     """The f in (0, 1] under which softmax(f × logp) best fits Platt's targets.
 
     The targets, (n + 1)/(n + 2) for a true class of n rows, keep a flawless
-    validation from licensing certainty.
+    validation from licensing certainty. There is one f for each of ``weights`` (K, N).
     """
     known = np.isfinite(logp)
-    logp = np.where(known, logp, 0.0)
-    sizes = dot(truth, weights[..., None, :])[..., None]
-    sure = (truth * (sizes + 1) / (sizes + 2)).sum(-2)
-    true = (truth * logp).sum(-2)
-    other = (logp.sum(-2) - true) / np.maximum(known.sum(-2) - 1, 1)
-    weights = weights * (truth * known).sum(-2)
-    aim = dot(sure * true + (1 - sure) * other, weights)
+    gaps = np.where(known, logp - logp.max(-2, keepdims=True), 0.0)
+    true = (truth * gaps).sum(-2)
+    other = (gaps.sum(-2) - true) / np.maximum(known.sum(-2) - 1, 1)
+    sizes, judged = weights @ flip(truth), (truth * known).sum(-2)
+    doubt = (truth * (judged * (other - true))[..., None, :]) @ weights.T
+    aim = (judged * true) @ weights.T + (doubt / flip(sizes + 2)).sum(-2)
     # The floor keeps the predicted class the most probable one.
-    low = np.ones(aim.shape) * 1e-6 / (1 + np.abs(logp).max((-1, -2)))
-    factor, high = low.copy(), np.ones(low.shape)
-    for _ in range(200):
-        odds = np.exp(factor[..., None, None] * logp) * known
-        total = odds.sum(-2)
-        odds *= logp
-        mean = odds.sum(-2) / total
-        slope = dot(mean, weights) - aim
-        curve = dot((odds * logp).sum(-2) / total - mean**2, weights)
-        low, high = np.where(slope < 0, factor, low), np.where(slope < 0, high, factor)
-        step = np.minimum(factor - ratio(slope, curve), 1.0)
-        step = np.where((low <= step) & (step <= high), step, np.sqrt(low * high))
-        settled, factor = np.abs(step - factor) <= 1e-7 * factor, step
-        if settled.all():
-            break
-    return factor
+    floor = 1e-6 / (1 - gaps.min((-1, -2)))
+    # The leading class has no gap, so its odds are 1 whatever the factor.
+    if logp.shape[-2] == 2:
+        gaps, known = gaps.sum(-2, keepdims=True), known.all(-2, keepdims=True)
+    else:
+        order = np.argsort(logp, -2)[..., :-1, :]
+        gaps, known = (np.take_along_axis(a, order, -2) for a in (gaps, known))
+
+    def solve(factor: Array, weights: Array, aim: Array) -> Array:
+        """(..., K), for K weightings; the start may be one for them all."""
+        low, high = floor[..., None], np.ones(aim.shape)
+        for _ in range(200):
+            mean, variance = _tilted(
+                gaps[..., None, :, :], known[..., None, :, :], factor
+            )
+            slope, curve = dot(mean, weights) - aim, dot(variance, weights)
+            low = np.where(slope < 0, factor, low)
+            high = np.where(slope < 0, high, factor)
+            step = np.minimum(factor - ratio(slope, curve), 1.0)
+            newton = (low <= step) & (step <= high)
+            step = np.where(newton, step, np.sqrt(low * high))
+            # A Newton step this short leaves an error of about its square.
+            settled = np.abs(step - factor) <= np.where(newton, 1e-5, 1e-9) * factor
+            factor = step
+            if settled.all():
+                break
+        return factor
+
+    weights = weights * judged[..., None, :]
+    factor = floor[..., None]
+    if aim.shape[-1] > 1:  # the weightings are alike, so their mean is a close start
+        factor = solve(
+            factor, weights.mean(-2, keepdims=True), aim.mean(-1, keepdims=True)
+        )
+    return np.moveaxis(solve(factor, weights, aim), -1, 0)
 
 
 @dataclass(frozen=True)
@@ -137,13 +168,16 @@ class Classes(Outcome):
     def calibrated(self, held: HeldOut) -> Array:
         """Log-probabilities (P, C, K, N)."""
         if not self.calibrate:
-            return held.flat
+            return log_softmax(held.flat)
         factors = np.moveaxis(self.factors(held), 0, -1)[..., None, held.fold]
         return log_softmax(factors * held.flat)
 
     def factor(self, held: HeldOut, weights: Array) -> Array:
         truth = members(held.y, self.count)
-        return calibration_factor(held.flat, truth, weights[:, None, None])
+        step = BLOCK // 2 // (held.flat[:, 0].size * len(weights))  # within the cache
+        parts = (held.flat[:, some] for some in spans(held.flat.shape[1], step))
+        each = in_threads(lambda logp: calibration_factor(logp, truth, weights), parts)
+        return np.concatenate(each, -1)
 
     def wrong(self, held: HeldOut) -> Array:
         logp, y = held.flat, held.y[:, :, 0]

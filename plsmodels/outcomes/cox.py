@@ -6,13 +6,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, add_diagonal, flip, ratio
+from ..arrays import Array, add_diagonal, dot, flip, ratio
+from ..components.path import Path
 from ..components.problems import Target
 from ..components.spaces import Metric
+from ..threads import cached
+from .base import Head
 from .likelihood import Likelihood, flat, some
-from .newton import Estimate, maximise
+from .newton import Estimate, Objective, maximise
 from .risk_sets import Layout, RiskSets, sort_order
 from .survival_measures import kaplan_meier
+
+#: Beyond this many rows, the curvature costs more than the steps that it saves.
+TALL = 3000
+#: The tolerance and most steps with a guessed curvature. Each gains two digits.
+GUESSED = (3e-8, 15)
+
+
+def _maximise(
+    objective: Objective, start: Array, rough: tuple[float, int] | None = None
+) -> Estimate:
+    found = maximise(objective, start[:, 0], rough=rough)
+    return Estimate(found.coef[:, None], found.value, found.converged)
 
 
 class CoxLikelihood(Likelihood):
@@ -59,50 +74,98 @@ class CoxLikelihood(Likelihood):
         return restored
 
     def fit(
+        self, features: Array, start: Array, which: Array | None = None
+    ) -> Estimate:
+        return _maximise(self._objective(self.sort(features, which), which), start)
+
+    def regress(self, path: Path, largest: int) -> Head:
+        """Fit on the covariates and the leading scores, for each size from zero.
+
+        Once a size has no finite estimate, no larger one has, and none is tried.
+        """
+        features, fixed = self.sort(self.features(path)), path.k - self.absorbed
+        everyone, start = np.arange(len(features)), self.start(features[:, :fixed])
+        going, anchor, curvature, estimates = everyone, np.inf, np.zeros(0), []
+        for width in range(fixed, fixed + largest + 1):
+            start = self.extend(start, width)
+            used, found = some(features[:, :width], going), None
+            if features.shape[-1] > TALL and width > fixed + 1 and going is everyone:
+                # One curvature serves many steps and sizes, until the estimate moves.
+                here = self.extend(start, features.shape[1])[:, 0]
+                if np.abs(here - anchor).max() > 0.2:
+                    anchor, curvature = here, self._objective(features)(here, going)[2]
+                found = _maximise(
+                    self._objective(used, None, curvature), start, GUESSED
+                )
+            if found is None or not found.converged.all():
+                found = Estimate(start.copy(), np.zeros(len(start)), everyone < 0)
+                if len(going):
+                    own = _maximise(self._objective(used, going), start[going])
+                    found.coef[going], found.value[going] = own.coef, own.value
+                    found.converged[going] = own.converged
+            estimates.append(found)
+            start = np.where(found.converged[:, None, None], found.coef, start)
+            if width > fixed and not found.converged.all():
+                going = np.flatnonzero(found.converged)
+        return self.head(path, estimates)
+
+    def _objective(
         self,
         features: Array,
-        start: Array,
         which: Array | None = None,
-        *,
-        firth: bool = False,
-    ) -> Estimate:
-        features = self.sort(features, which)
+        curvature: Array | None = None,
+    ) -> Objective:
+        """Of sorted features. A given ``curvature`` stands in for the true one."""
         all_sets = self.sets if which is None else self.sets.take(which)
-        offset = (
-            self.offset
-            if which is None or len(self.offset) == 1
-            else self.offset[which]
-        )
-
-        ridge = self.ridge if which is None else self.ridge[which]
+        offset, ridge = self._log_weighted_offset, self.ridge
+        if which is not None:
+            offset, ridge = offset if len(offset) == 1 else offset[which], ridge[which]
+        deaths = all_sets.weights * self.layout.event
+        observed = (features @ deaths[..., None])[..., 0]
+        constant = self._offset_term if which is None else self._offset_term[which]
+        width = features.shape[1]
 
         def objective(coef: Array, index: Array) -> tuple[Array, Array, Array]:
             x = some(features, index)
             sets = all_sets if len(index) == len(features) else all_sets.take(index)
-            eta, risk, totals = sets.risks(
-                (coef[:, None] @ x)[:, 0] + some(offset, index)
-            )
-            risk *= sets.weights
-            jumps = sets.mass / totals
-            exposure = sets.exposure(jumps)
-            weighted = x * risk[:, None]
-            means = sets.sums(weighted)
-            means *= (np.sqrt(sets.mass) / totals)[:, None]
-            weighted *= exposure[:, None]
-            residual = sets.weights * self.layout.event - risk * exposure
-            score = (x @ residual[..., None])[..., 0]
-            # The copy avoids a symmetric routine that is slow on small matrices.
-            curvature = weighted @ flip(x) - means @ flip(means.copy())
-            value = sets.loglik(eta, totals)
+            risk = (coef[:, None] @ x)[:, 0]
+            risk += some(offset, index)
+            top = risk.max(-1, keepdims=True)
+            risk -= top
+            totals = sets.totals(np.exp(risk, out=risk))
+            value = dot(observed[index], coef) + constant[index]
+            value -= dot(sets.mass, np.log(totals) + top)
+            exposure = sets.exposure(sets.mass / totals)
+            if curvature is None:
+                weighted = x * risk[:, None]
+                means = sets.sums(weighted)
+                means *= (np.sqrt(sets.mass) / totals)[:, None]
+                weighted *= exposure[:, None]
+                # The copy avoids a symmetric routine that is slow on small matrices.
+                bend = weighted @ flip(x) - means @ flip(means.copy())
+            else:
+                bend = curvature[index, :width, :width]
+            risk *= exposure
+            score = observed[index] - (x @ risk[..., None])[..., 0]
             if fixed := ridge.shape[1]:
                 pull = ridge[index] * coef[:, :fixed]
-                value -= (pull * coef[:, :fixed]).sum(-1) / 2
+                value -= dot(pull, coef[:, :fixed]) / 2
                 score[:, :fixed] -= pull
-                add_diagonal(curvature[:, :fixed, :fixed], ridge[index])
-            return value, score, curvature
+                if curvature is None:
+                    add_diagonal(bend[:, :fixed, :fixed], ridge[index])
+            return value, score, bend
 
-        found = maximise(objective, start[:, 0])
-        return Estimate(found.coef[:, None], found.value, found.converged)
+        return objective
+
+    @cached
+    def _log_weighted_offset(self) -> Array:
+        with np.errstate(divide="ignore"):
+            return self.offset + np.log(self.sets.weights)
+
+    @cached
+    def _offset_term(self) -> Array:
+        """(B,): the offset's own part of the log-likelihood."""
+        return dot(self.offset * self.layout.event, self.sets.weights)
 
     def value(self, eta: Array) -> Array:
         """The log-likelihood (B,) of linear predictors (B, n) that hold any offset."""

@@ -11,11 +11,11 @@ import numpy as np
 from ..arrays import Array, add_diagonal, flip, ratio
 from ..components.path import Path
 from ..components.problems import Problems, Target
-from ..components.spaces import ColumnSpace
+from ..components.spaces import CoefficientSpace
 from ..components.task import Task
 from ..components.weightings import Training
 from .base import Head, HeldOut, Quadratic, leading
-from .classes import Classes, log_softmax
+from .classes import Classes
 from .families import logistic_family
 from .glm import GlmLikelihood
 from .linear import standard_deviations
@@ -100,7 +100,7 @@ class Discriminant(Classes):
     def _pooled(self, path: Path) -> tuple[Array, Array, Array]:
         """Class sizes, means, and the scatter within the classes."""
         problems = path.space.operator.problems
-        if isinstance(path.space, ColumnSpace):
+        if isinstance(path.space, CoefficientSpace):
             # The scores are orthonormal and their class sums are the y-loadings, so
             # tall data need no pass over the rows, unless the difference is too fine.
             truth = self.members(problems)
@@ -178,9 +178,14 @@ class Discriminant(Classes):
             return np.concatenate([1 - eta, eta], -2) if self.count == 2 else eta
         if self.classifier == "logistic":
             eta = logistic_family(self.count).logits(eta)
-        logp = log_softmax(eta)
-        logp[logp < -1e100] = -np.inf
-        return logp
+        if eta.shape[-2] == 1:
+            gaps = np.concatenate([-eta, eta], -2)
+            np.minimum(gaps, 0, out=gaps)
+        else:
+            gaps = eta - eta.max(-2, keepdims=True)
+        if (absent := gaps < -1e100).any():
+            gaps[absent] = -np.inf
+        return gaps
 
     def losses(self, held: HeldOut) -> tuple[Array, Array]:
         return self.wrong(held), held.weight

@@ -54,8 +54,8 @@ class Generalised(Outcome):
             return likelihood.regress(path, sizes, rescue=True)
         coef = leading(path.coef, path.k, sizes)
         if sizes[0] == 0:  # the null model itself, not a step towards it
-            eta = null_fit(problems, likelihood).eta.reshape(*problems.shape, -1, 1)
-            coef[:, :, 0, 0, : path.k] = (path.dual[:, :, : path.k] @ eta)[..., 0]
+            null = null_fit(problems, likelihood).coef.reshape(*problems.shape, 1, -1)
+            coef[:, :, 0, :, : path.k] = null @ path.triangle[..., : path.k, : path.k]
         return Head(coef, np.ones(coef.shape[:3], dtype=bool))
 
     def _loglik(self, path: Path, head: Head) -> Array:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import BLOCK, Array, add_diagonal, dot, flip, spans
+from ..components.path import Path
 from ..components.problems import Problems
 from ..components.spaces import Metric, RowWeights
+from .base import Head
 from .families import Family
 from .likelihood import Likelihood, flat, some
 from .newton import Estimate, maximise
@@ -81,10 +84,8 @@ class GlmLikelihood(Likelihood):
     def start(self, features: Array) -> Array:
         start = super().start(features)
         if self.family.name == "poisson":  # from zero, large counts overshoot
-            rate = (dot(self.y[:, 0], self.weights) + 0.1) / dot(
-                np.exp(self.offset[:, 0]), self.weights
-            )
-            start[:, 0, 0] = np.log(rate)
+            exposure = dot(np.exp(self.offset[:, 0]), self.weights)
+            start[:, 0, 0] = np.log((dot(self.y[:, 0], self.weights) + 0.1) / exposure)
         return start
 
     def value(self, eta: Array) -> Array:
@@ -136,11 +137,40 @@ class GlmLikelihood(Likelihood):
             score = (residual @ flip(x)).reshape(len(coef), -1) - shrink * coef
             return value - dot(shrink * coef, coef) / 2, score, curvature
 
-        found = maximise(objective, start.reshape(len(start), -1), exact=not firth)
+        rough = (1e-10, 500) if firth else None
+        found = maximise(objective, start.reshape(len(start), -1), rough=rough)
         coef = found.coef.reshape(start.shape)
         if firth and which is None:  # report the likelihood without its penalty
             return Estimate(coef, self.value(coef @ features), found.converged)
         return Estimate(coef, found.value, found.converged | self.linear)
+
+    def regress(
+        self,
+        path: Path,
+        sizes: Sequence[int],
+        *,
+        firth: bool = False,
+        rescue: bool = False,
+    ) -> Head:
+        """Fit on the fixed terms and the leading scores, for each size."""
+        features, estimates = self.features(path), []
+        rescued = np.zeros((len(sizes), len(features)), dtype=bool)
+        start = self.start(features[:, : path.k])
+        for c, size in enumerate(sizes):
+            used, start = (
+                features[:, : path.k + size],
+                self.extend(start, path.k + size),
+            )
+            estimate = self.fit(used, start, firth=firth)
+            # Firth's objective can have several peaks, and a separated likelihood has
+            # none. The answer then depends on the start, so those start from zero.
+            if rescue:
+                start = np.where(
+                    estimate.converged[:, None, None], estimate.coef, start
+                )
+                estimate, rescued[c] = self.rescue(estimate, used)
+            estimates.append(estimate)
+        return self.head(path, estimates, rescued)
 
     def rescue(
         self, estimate: Estimate, features: Array, which: Array | None = None
@@ -160,8 +190,15 @@ class GlmLikelihood(Likelihood):
 
     def working(self, eta: Array, span: Array | None = None) -> tuple[Metric, Array]:
         """Given the ``span`` (B, r, n) of all the terms, with Firth's adjustment."""
+        return self.expansion(eta, span)[1:]
+
+    def expansion(
+        self, eta: Array, span: Array | None = None
+    ) -> tuple[Array, Metric, Array]:
+        """What ``value`` and ``working`` give, for the price of one."""
         eta, w = eta + self.offset, self.weights[:, None]
-        _, mean, variance = self.family.moments(eta)
+        cumulant, mean, variance = self.family.moments(eta)
+        value = dot((self.y * eta).sum(1) - cumulant, self.weights)
         residual, curvature = (self.y - mean) * w, variance * w[:, None]
         if span is not None:
             count = self.blocks + 1
@@ -182,4 +219,4 @@ class GlmLikelihood(Likelihood):
                 2 * self.blocks
             )
         metric = RowWeights(curvature.reshape(*self.shape, *curvature.shape[1:]))
-        return metric, residual.reshape(*self.shape, 1, -1)
+        return value, metric, residual.reshape(*self.shape, 1, -1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -41,8 +42,6 @@ class Likelihood(ABC):
         features: Array,
         start: Array,
         which: Array | None = None,
-        *,
-        firth: bool = False,
     ) -> Estimate:
         """Fit on features (b, J, n); ``which`` gives each one's problem, if not all."""
 
@@ -74,41 +73,24 @@ class Likelihood(ABC):
         longer[..., : coef.shape[-1]] = coef
         return longer
 
-    def regress(
-        self,
-        path: Path,
-        sizes: Sequence[int],
-        *,
-        firth: bool = False,
-        rescue: bool = False,
+    def head(
+        self, path: Path, estimates: Sequence[Estimate], firth: Array | None = None
     ) -> Head:
-        """Fit on the fixed terms and the leading scores, for each size."""
-        features, fixed = self.features(path), path.k - self.absorbed
-        coef = np.zeros((len(features), len(sizes), self.blocks, path.length))
-        converged, rescued = np.zeros((2, *coef.shape[:2]), dtype=bool)
-        loglik = np.zeros(coef.shape[:2])
-        start = self.start(features[:, :fixed])
-        for c, size in enumerate(sizes):
-            used = features[:, : fixed + size]
-            start = self.extend(start, fixed + size)
-            estimate = self.fit(used, start, firth=firth)
-            # Firth's objective can have several peaks, and a separated likelihood has
-            # none. The answer then depends on the start, so those start from zero.
-            if rescue or self.absorbed:
-                start = np.where(
-                    estimate.converged[:, None, None], estimate.coef, start
-                )
-            if rescue:
-                estimate, rescued[:, c] = self.rescue(estimate, used)
-            coef[:, c, :, self.absorbed : path.k + size] = (
-                estimate.coef * self.root_total
-            )
-            converged[:, c], loglik[:, c] = estimate.converged, estimate.value
-        coef, converged, loglik, rescued = (
-            each.reshape(*self.shape, *each.shape[1:])
-            for each in (coef, converged, loglik, rescued)
+        """From the fits on the fixed terms and the leading scores, size by size."""
+        coef = np.zeros((len(self.weights), len(estimates), self.blocks, path.length))
+        for own, estimate in zip(coef.swapaxes(0, 1), estimates, strict=True):
+            used = slice(self.absorbed, self.absorbed + estimate.coef.shape[-1])
+            own[..., used] = estimate.coef * self.root_total
+
+        def by_size(values: Any) -> Array:
+            return np.transpose(values).reshape(*self.shape, -1)
+
+        return Head(
+            coef.reshape(*self.shape, *coef.shape[1:]),
+            by_size([each.converged for each in estimates]),
+            by_size([each.value for each in estimates]),
+            None if firth is None else by_size(firth),
         )
-        return Head(coef, converged, loglik, rescued)
 
     def slopes(
         self, shared: Array, base: Estimate, columns: Array

@@ -48,19 +48,22 @@ def _corrected(curvature: Array, step: Array, change: Array) -> Array:
     return curvature
 
 
-def maximise(objective: Objective, start: Array, *, exact: bool = True) -> Estimate:
+def maximise(
+    objective: Objective, start: Array, *, rough: tuple[float, int] | None = None
+) -> Estimate:
     """Newton steps with halving, on features of about unit variance.
 
-    If the information is not the ``exact`` curvature (as with Firth's penalty), it
-    gives the first steps and BFGS takes over. A problem whose steps stay long once
-    its likelihood has stopped rising has no finite maximum, and is flagged.
+    If the information is only roughly the curvature (as with Firth's penalty), it gives
+    the first steps and BFGS takes over; ``rough`` is then the tolerance and the most
+    steps. A problem whose steps stay long once its likelihood has stopped rising has no
+    finite maximum, and is flagged.
     """
     count = len(start)
     result = Estimate(start.copy(), np.zeros(count), np.zeros(count, dtype=bool))
     if not start.size:
         return Estimate(start, objective(start, np.arange(count))[0], ~result.converged)
     active, coef, fraction = np.arange(count), start.copy(), np.ones(count)
-    tolerance, limit = (2e-6, 80) if exact else (1e-10, 500)
+    tolerance, limit = rough or (2e-6, 80)
     with np.errstate(all="ignore"):
         value, score, curvature = objective(coef, active)
         step = _solve(curvature, score)
@@ -87,8 +90,8 @@ def maximise(objective: Objective, start: Array, *, exact: bool = True) -> Estim
             taken = step * fraction[:, None]
             new_value, new_score, new_curvature = objective(coef + taken, active)
             better = new_value >= value - 1e-11 * (1 + np.abs(value))
-            better &= np.isfinite(new_curvature).all((1, 2))
-            if not exact:
+            better &= np.isfinite(new_curvature).all((1, 2)) & (new_value < np.inf)
+            if rough:
                 near = dot(step, score) < NEAR
                 basis = np.where(near[:, None, None], curvature, new_curvature)
                 updated = _corrected(basis, taken, score - new_score)

@@ -114,8 +114,13 @@ class RiskSets:
             top = np.where(self.weights > 0, eta, -np.inf).max(-1, keepdims=True)
             eta = np.minimum(eta - top, 300)
         risk = np.exp(eta)
-        totals = self.sums((risk * self.weights)[:, None])[:, 0]
-        return eta, risk, totals + (self.mass == 0)
+        return eta, risk, self.totals(risk * self.weights)
+
+    def totals(self, weighted: Array) -> Array:
+        """Each term's total (B, E) of these weighted risks; not 0 for an absent row."""
+        totals = self.sums(weighted[:, None])[:, 0]
+        totals += self.mass == 0
+        return totals
 
     def exposure(self, jumps: Array) -> Array:
         """The baseline hazard (B, n) that each row was exposed to, from the terms'."""

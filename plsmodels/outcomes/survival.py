@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, dot, ratio, take_rows
+from ..arrays import BLOCK, Array, dot, ratio, spans, take_rows
 from ..components import screens
 from ..components.path import Path
 from ..components.problems import Problems, Target
 from ..components.task import Task
+from ..threads import in_threads
 from .base import Head, HeldOut, Outcome
 from .cox import CoxLikelihood, deviance_residuals
 from .methods.null import fit_fixed_terms, null_fit
@@ -156,7 +157,7 @@ class Survival(Outcome):
         return screens.correlation(problems, martingale)
 
     def regress(self, path: Path, task: Task, sizes: Sequence[int]) -> Head:
-        head = self.likelihood(task.problems).regress(path, range(max(sizes) + 1))
+        head = self.likelihood(task.problems).regress(path, max(sizes))
         assert head.loglik is not None
         # Past the last size with a finite estimate, that estimate stands.
         sound = np.logical_and.accumulate(head.converged[..., 1:], -1)
@@ -265,10 +266,14 @@ class Survival(Outcome):
         full, null = held.flat[0].swapaxes(0, 1)
         rows = held.target.take(held.row[None])
         likelihood = CoxLikelihood(replace(rows, offset=null[:1]), weights)
-        added = full - null
-        size = np.abs(added).max(-1, keepdims=True)
-        features = ratio(added, size * (size > 1e-10))[:, None]
-        which = np.repeat(np.arange(len(weights)), len(added))
-        features = np.tile(features, (len(weights), 1, 1))
-        slope = likelihood.fit(features, likelihood.start(features), which).coef
-        return np.clip(ratio(slope.reshape(len(weights), 1, -1), size[:, 0]), 0, 1)
+        size = np.abs(full - null).max(-1, keepdims=True)
+        added = ratio(full - null, size * (size > 1e-10))[:, None]
+
+        def slopes(some: slice) -> Array:
+            which = np.tile(np.arange(len(weights)), len(added[some]))
+            features = np.repeat(added[some], len(weights), 0)
+            return likelihood.fit(features, likelihood.start(features), which).coef
+
+        parts = in_threads(slopes, spans(len(added), BLOCK // weights.size))
+        factors = ratio(np.concatenate(parts).reshape(len(added), -1), size)
+        return np.clip(factors, 0, 1).T[:, None]

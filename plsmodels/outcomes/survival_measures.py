@@ -11,22 +11,24 @@ from .classes import area_under_curve
 from .risk_sets import Layout, sort_order
 
 
-def _weight_below(ranks: Array, weights: Array, spans: Array, limits: Array) -> Array:
-    """For each query, the weight in a span (2, Q) of rows whose rank is below a limit.
+def _ordered_pairs(sequences: Array, first: Array, second: Array) -> Array:
+    """For each order (C, m) of the items: Σ first[i] second[j], over i < j so ordered.
 
-    One stable partition per bit of the ranks (a wavelet matrix): n log n in all.
+    A pair is counted at the highest bit in which i and j differ. One stable partition
+    per bit keeps together the items that agree in the higher ones: m log m in all.
     """
-    total = np.zeros(len(limits))
-    for bit in reversed(range(len(ranks).bit_length())):
-        low = (ranks >> bit) & 1 == 0
-        count = np.concatenate([[0], np.cumsum(low)])
-        mass = np.concatenate([[0], np.cumsum(weights * low)])
-        passed = (limits >> bit) & 1 == 1
-        total += passed * (mass[spans[1]] - mass[spans[0]])
-        spans = np.where(passed, count[-1] + spans - count[spans], count[spans])
-        order = np.concatenate([np.flatnonzero(low), np.flatnonzero(~low)])
-        ranks, weights = ranks[order], weights[order]
-    return total
+    items = np.arange(sequences.shape[1])
+    # The reverse order has no such pair, so it gives what other pairs add to each sum.
+    sequences = np.vstack([sequences, items[::-1]])
+    total = np.zeros(len(sequences))
+    for bit in reversed(range((len(items) - 1).bit_length())):
+        high = items >> bit & 1 == 1
+        running = np.cumsum(np.where(high, 0, first).take(sequences), 1)
+        total += dot(running, (second * high).take(sequences))
+        high = high.take(sequences)
+        places = [np.flatnonzero(side).reshape(len(side), -1) for side in (~high, high)]
+        sequences = sequences.take(np.hstack(places))
+    return total[:-1] - total[-1]
 
 
 def _concordance_by_ranks(
@@ -35,18 +37,31 @@ def _concordance_by_ranks(
     """``eta`` is (C, m), and the rest (m,)."""
     order = sort_order(time, event, strata)
     layout = Layout(time[order], event[order], strata[order])
-    weights, events = weights[order], layout.events
-    # An event is comparable with the rows of its stratum that sort before its ties.
-    begin = np.searchsorted(layout.stratum, layout.stratum[events])
-    spans = np.stack([begin, events[layout.tie_starts[layout.tie]]])
-    before = np.concatenate([[0], np.cumsum(weights)])
-    pairs = (before[spans[1]] - before[spans[0]]) @ weights[events]
-    agreeing = np.zeros(len(eta))
-    for c, each in enumerate(eta[:, order]):
-        ranks = np.unique(each, return_inverse=True)[1]
-        limits = np.concatenate([ranks[events], ranks[events] + 1])
-        below = _weight_below(ranks, weights, np.tile(spans, 2), limits)
-        agreeing[c] = below @ np.tile(weights[events], 2) / 2
+    # An event is compared with the rows sorted before it. Tied events are not compared
+    # with each other, so each asks from a place of its own, ahead of them all.
+    shared = layout.events[layout.sharing]
+    ahead = layout.events[layout.tie_starts[layout.tie[layout.sharing]]]
+    asking = weights[order] * layout.event
+    asks = asking[shared]
+    asking[shared] = 0
+    asking, asked = np.insert(asking, ahead, asks), np.insert(weights[order], ahead, 0)
+    rows = np.insert(order, ahead, order[shared])
+    eta, strata = eta[:, rows], strata[rows]
+
+    before = np.cumsum(asked) - asked
+    pairs = (before - before[np.searchsorted(strata, strata)]) @ asking
+    key = eta
+    if len(layout.strata) > 1:  # earlier strata rank above, and so never agree
+        key = np.unique(eta, return_inverse=True)[1].reshape(eta.shape)
+        key = key - strata * eta.size
+    sequences = np.argsort(key)
+    tied = (np.diff(np.take_along_axis(key, sequences, 1)) == 0).any(1)
+    # Ties are broken in favour once and against once, so that they count half.
+    sequences[tied] = np.argsort(key[tied], kind="stable")
+    against = np.argsort(-key[tied], kind="stable")[:, ::-1]
+    found = _ordered_pairs(np.vstack([sequences, against]), asked, asking)
+    agreeing = found[: len(eta)]
+    agreeing[tied] = (agreeing[tied] + found[len(eta) :]) / 2
     return ratio(agreeing, np.asarray(pairs), np.nan)
 
 

@@ -7,13 +7,12 @@ import os
 from collections.abc import Sequence
 from itertools import pairwise
 
+from ..components.routes import gram_pays, streams
 from ..errors import PlsError
 from ..outcomes.recipe import Recipe
 from .procedure import Procedure
 from .study import Study
 
-#: The numbers that one piece of a job may always hold (40 MB).
-PIECE = 5_000_000
 #: A job is refused if even a low estimate of its seconds on one core exceeds this.
 LONGEST = 6 * 3600
 
@@ -25,55 +24,61 @@ def _decomposes(study: Study, recipe: Recipe) -> bool:
     return recipe.method.decomposes(n, width, recipe.outcome.blocks)
 
 
-def _footprint(study: Study, recipe: Recipe, ncomp: int) -> tuple[int, int]:
+def _footprint(study: Study, recipe: Recipe, ncomp: int, fits: int) -> tuple[int, int]:
     """The numbers held for each fold, and for each of its problems."""
-    (n, p), outcome, method = study.matrix.shape, recipe.outcome, recipe.method
-    width, q = min(recipe.select or p, p), outcome.width
+    matrix, outcome, method = study.matrix, recipe.outcome, recipe.method
+    (n, p), q, decomposes = matrix.shape, outcome.width, _decomposes(study, recipe)
+    width = min(recipe.select or p, p)
     count, small = study.target.z.shape[1] + ncomp, min(n, width)
-    by_rows = not outcome.closed_form or n <= width or study.matrix.gaps is not None
-    per_problem = (n if by_rows else width) * (2 * count + 4 * q)
-    per_fold = (
-        3 * n + 3 * small**2 * (n > width) + 4 * p * (recipe.power > 0 and width == p)
+    path = 2 * count + 4 * q  # vectors
+    gram = n > width and (
+        decomposes
+        or matrix.remote
+        or (matrix.route is None and gram_pays(width, 1 if method.streams else fits))
     )
-    if (
-        study.matrix.route == "products"
-        and width == p
-        and not _decomposes(study, recipe)
-    ):
-        per_fold = n * (3 + 2 * count * (not by_rows)) + 4 * p * (1 + q)  # no Gram
-    if not outcome.closed_form:
-        per_problem += n * q * (2 * count + q)
-    if width < p:
+    per_fold = 3 * n + 3 * small**2 * gram + 4 * p * (recipe.power > 0 and width == p)
+
+    streamed = streams(matrix, width) and not decomposes and matrix.gaps is None
+    if outcome.closed_form and gram and matrix.gaps is None:
+        per_problem = width * path
+    elif streamed and (outcome.closed_form or method.streams):
+        per_problem = n * outcome.blocks * (8 + 2 * q) + 2 * width * path
+    else:
+        per_problem = n * (path + q * (2 * count + q) * (not outcome.closed_form))
+    if matrix.route == "products":
+        per_problem += 4 * p * q
+    if width < p:  # its own copy of the chosen columns, and its ranking
         per_problem += n * width * (1 + (n > width)) + 3 * small**2 + 4 * p
-    if method.explicit or method.per_column or _decomposes(study, recipe):
+    if method.explicit or method.per_column or decomposes:
         per_problem += 2 * width * ncomp
-    if _decomposes(study, recipe):
-        per_problem += (4 + q * q) * small**2 + 2 * n * small * (
-            not outcome.closed_form
-        )
+    if decomposes:
+        per_problem += (4 + q * q) * small**2
+        per_problem += 2 * n * small * (not outcome.closed_form)
     return per_fold, per_problem
 
 
 def _room(study: Study) -> int:
-    """The numbers that a piece may hold: more where its passes over X are dear."""
-    matrix = study.matrix
-    if matrix.remote:
+    if study.matrix.remote:
         return int(min(memory_limit(), 1e12)) // 32  # a quarter of the memory
-    if matrix.route == "products":
-        return 4 * PIECE
-    return max(PIECE, matrix.stored // 2)
+    return study.matrix.room
 
 
 def piece_shape(
-    study: Study, procedures: Sequence[Procedure], arrangements: int, extra: int = 0
+    study: Study,
+    procedures: Sequence[Procedure],
+    folds: int,
+    arrangements: int = 1,
+    extra: int = 0,
 ) -> tuple[int, int]:
     """How many folds and arrangements to take at once; ``extra`` is per problem."""
     sizes = [
-        _footprint(study, r, each.ncomp) for each in procedures for r in each.recipes
+        _footprint(study, recipe, each.ncomp, folds * arrangements)
+        for each in procedures
+        for recipe in each.recipes
     ]
     per_fold, per_problem = (max(each) for each in zip(*sizes, strict=True))
     per_problem += extra
-    together = max(1, min(arrangements, PIECE // per_problem))
+    together = max(1, min(arrangements, study.matrix.room // per_problem))
     room = _room(study)
     folds = 1 if study.relearn else max(1, room // (per_fold + together * per_problem))
     # Many arrangements of one fold fill BLAS well enough, and stay in the cache.

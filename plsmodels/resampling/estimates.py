@@ -12,7 +12,7 @@ from ..components.report import per_standard_deviation
 from ..components.weightings import Training
 from ..outcomes.solution import Solution
 from ..threads import in_threads
-from .budget import piece_shape
+from .budget import even_spans, piece_shape
 from .procedure import Procedure
 from .splits import Scheme
 from .study import Study
@@ -103,19 +103,17 @@ def _collect(
     return Estimates(np.moveaxis(coefs[:at], 0, -1), vips[:at].T, uses / at, failures)
 
 
-def _step(study: Study, procedure: Procedure) -> int:
-    weights = (
-        2 * study.matrix.shape[1] * (procedure.ncomp + 2 * procedure.outcome.width)
-    )
-    return piece_shape(study, [procedure], 1, weights + 3 * study.matrix.shape[0])[0]
+def _pieces(study: Study, procedure: Procedure, count: int) -> list[slice]:
+    n, p = study.matrix.shape
+    results = 2 * p * (procedure.ncomp + 2 * procedure.outcome.width)
+    step = piece_shape(study, [procedure], count, extra=results + 3 * n)[0]
+    return even_spans(count, step)
 
 
 def bootstrap(
     study: Study, procedure: Procedure, scheme: Scheme, count: int, workers: Workers
 ) -> Estimates:
-    pieces = [
-        (study, procedure, scheme, s) for s in spans(count, _step(study, procedure))
-    ]
+    pieces = [(study, procedure, scheme, s) for s in _pieces(study, procedure, count)]
     return _collect(workers, _bootstrap_piece, pieces, count)
 
 
@@ -126,7 +124,7 @@ def refit(
     per_sd: bool,
     workers: Workers,
 ) -> Estimates:
-    folds = spans(len(training), _step(study, procedure))
+    folds = _pieces(study, procedure, len(training))
     pieces = [(study, procedure, training[f], per_sd) for f in folds]
     return _collect(workers, _estimate, pieces, len(training))
 

@@ -58,7 +58,8 @@ def hold_out(
     orders: Array | None = None,
 ) -> list[Run]:
     """Fit every candidate to every training set, and predict what it left out."""
-    step = piece_shape(study, procedures, 1 if orders is None else len(orders))[0]
+    arrangements = 1 if orders is None else len(orders)
+    step = piece_shape(study, procedures, len(splits), arrangements)[0]
     parts = even_spans(len(splits), step)
     pieces = [(study, procedures, splits[folds], orders) for folds in parts]
     target = study.target if orders is None else study.target.take(orders)

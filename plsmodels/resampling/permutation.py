@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Array, spans
 from ..errors import PlsError
 from ..outcomes.base import HeldOut
-from .budget import PIECE, piece_shape
+from .budget import piece_shape
 from .holdout import hold_out
 from .procedure import Procedure
 from .splits import Scheme, Splits
@@ -154,7 +154,8 @@ def permute(
         run, step = _on_fresh_folds, 10
     else:
         kept = procedure.predicted(scheme.n, len(splits))
-        step = min(piece_shape(study, [procedure], count + 1)[1], PIECE // kept, 500)
+        step = piece_shape(study, [procedure], len(splits), count + 1)[1]
+        step = min(step, study.matrix.room // kept, 500)
         run = _on_fixed_folds
     pieces = [
         (study, procedure, scheme, statistic, splits, s) for s in spans(count + 1, step)

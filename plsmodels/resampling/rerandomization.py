@@ -21,6 +21,7 @@ def _validate_half(
 ) -> list[tuple[int, float, dict[str, float]]]:
     """What each procedure chooses on these rows, its factor, and its validation."""
     study, scheme = study.take(rows), scheme.take(rows)
+    study.settle(scheme)
     found = []
     runs = hold_out(study, procedures, scheme.split(study.weights))
     for procedure, run in zip(procedures, runs, strict=True):

@@ -12,6 +12,7 @@ from ..arrays import Array
 from ..components.matrix import Matrix
 from ..components.problems import Problems, Target
 from ..components.weightings import Training
+from .splits import Scheme
 
 #: Row weights to the matrix and the fixed terms (k, n) that those rows lead to.
 Relearn = Callable[[Array], tuple[Matrix, Array]]
@@ -62,6 +63,12 @@ class Study:
         return Problems(
             matrix, training, target if orders is None else target.take(orders)
         )
+
+    def settle(self, scheme: Scheme | None) -> None:
+        """Let go of the user's memory, and lay a tall X out for this scheme's folds."""
+        n, p = self.matrix.shape
+        plain = scheme is not None and scheme.splitter is None and p < n
+        self.matrix.settle(scheme.fold_labels() if scheme and plain else None)
 
     def whole(self) -> Problems:
         return Problems(self.matrix, Training.whole(self.weights), self.target)

@@ -22,6 +22,7 @@ GLM_METHODS = {
         "penalty",
         decomposes=decomposes,
         fits_outcome=True,
+        streams=True,
         remedy="Raise penalty=, or drop the adjust() term that separates the outcome",
     ),
     "irpls": Method(

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...arrays import Array, add_diagonal, dot, flip
 from ...components.path import Path
-from ...components.spaces import cheapest_route
+from ...components.routes import cheapest_route
 from ...components.task import Task
 from .null import null_fit
 from .ridge import singular_features, weighted_pls
@@ -48,7 +48,7 @@ def irpls(task: Task, ncomp: int, *, firth: bool = False) -> Path:
     likelihood, problems = task.likelihood, task.problems
     extra = {"span": singular_features(task)[0]} if firth else {}
     route = cheapest_route(task.operator, likelihood.blocks, 20 * ncomp)
-    gram = route == "rows" and not task.precise
+    route = route if route == "rows" else "products"
     null = null_fit(problems, likelihood)
     # Held-out rows must not steer the iteration.
     weights = np.tile(likelihood.weights, likelihood.blocks)
@@ -58,7 +58,7 @@ def irpls(task: Task, ncomp: int, *, firth: bool = False) -> Path:
     def step_from(eta: Array) -> Path:
         stacked = eta.reshape(null.eta.shape)
         return weighted_pls(
-            task, ncomp, stacked, likelihood.working(stacked, **extra), gram
+            task, ncomp, stacked, likelihood.working(stacked, **extra), route
         )
 
     if likelihood.linear:

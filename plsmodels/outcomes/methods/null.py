@@ -4,28 +4,26 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ...arrays import Array
-from ...components.operators import Whole
-from ...components.path import Path
 from ...components.problems import Problems
-from ...components.task import Task
-from ..likelihood import Likelihood
+from ...components.task import fixed_path
+from ..likelihood import Likelihood, flat
 
 
 @dataclass(frozen=True)
 class NullFit:
     eta: Array  # (B, L, n), without the offset
+    coef: Array  # (B, L, k), on the fixed terms as given
     converged: Array  # (B,)
 
 
 def fit_fixed_terms(problems: Problems, likelihood: Likelihood) -> NullFit:
-    nothing = np.zeros((1, 1, 0, problems.matrix.shape[0]))
-    path = Path(Task(Whole(problems, 0.0), nothing).space("products"), 0)
+    path = fixed_path(problems)
     features = likelihood.features(path)
     estimate = likelihood.fit(features, likelihood.start(features))
-    return NullFit(estimate.coef @ features, estimate.converged)
+    recipe = flat(path.recipe(), problems.shape)[:, likelihood.absorbed :]
+    coef = estimate.coef * likelihood.root_total @ recipe
+    return NullFit(estimate.coef @ features, coef, estimate.converged)
 
 
 def null_fit(problems: Problems, likelihood: Likelihood) -> NullFit:

@@ -12,7 +12,8 @@ import numpy as np
 from ...arrays import Array, ratio
 from ...components.methods.pls import grow
 from ...components.path import Path
-from ...components.spaces import Metric, RowSpace, cheapest_route
+from ...components.routes import by_products, cheapest_route, weighted_space
+from ...components.spaces import Metric
 from ...components.spectrum import Spectrum
 from ...components.task import Task
 from ..likelihood import flat
@@ -20,12 +21,13 @@ from .large_ridge import large_ridge
 
 
 def weighted_pls(
-    task: Task, ncomp: int, eta: Array, working: tuple[Metric, Array], gram: bool
+    task: Task, ncomp: int, eta: Array, working: tuple[Metric, Array], route: str
 ) -> Path:
     """PLS of the working response, which is never formed: only M times it is needed."""
     metric, score = working
     response = metric(eta.reshape(score.shape)) + score
-    space = RowSpace(task.operator, metric, response, gram=gram, blocks=eta.shape[1])
+    route = "products" if task.precise else route
+    space = weighted_space(task.operator, metric, response, route, eta.shape[1])
     return grow(Path(space, ncomp), ncomp)
 
 
@@ -73,12 +75,11 @@ def ridge(task: Task, ncomp: int) -> Path:
         eta, converged = np.zeros((len(likelihood.weights), 1, n)), np.ones(shape, bool)
     else:
         penalty = operator.variance / 10 if task.parameter is None else task.parameter
-        exact = decomposes(n, operator.width, blocks)
-        solve, gram = (
-            (_decomposed_ridge, operator.width >= n) if exact else (large_ridge, gram)
-        )
+        solve = large_ridge
+        if decomposes(n, operator.width, blocks):
+            solve, gram = _decomposed_ridge, operator.width >= n
         eta, converged = solve(task, penalty * np.ones(shape))
-    working = likelihood.working(eta)
-    path = weighted_pls(task, ncomp, eta, working, gram and not task.precise)
+    route = "rows" if gram else by_products(operator)
+    path = weighted_pls(task, ncomp, eta, likelihood.working(eta), route)
     path.converged = converged.reshape(shape)
     return path
