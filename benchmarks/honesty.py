@@ -54,6 +54,12 @@ def noise(seed, n, p):
     }
 
 
+def wide_cohorts(count):
+    """Default fits to noise genes beside a covariate whose log hazard ratio is 1."""
+    formula = "Surv(time_z, event) ~ X + adjust(z)"
+    return [plscox(formula, noise(seed, 100, 500)) for seed in range(count)]
+
+
 def headline(fit, measure):
     return fit.summary().tables["performance"][measure].iloc[0]
 
@@ -93,6 +99,12 @@ def pure_noise():
         "confounded noise, added value: p <= 0.05",
         rejected(f.added_value(19) for f in fits),
     )
+    fits = wide_cohorts(200)
+    tests = [fit.proportional_hazards().loc["all"] for fit in fits]
+    yield "noise, proportional hazards: p <= 0.05", rejected(tests)
+    ratios = pd.DataFrame([fit.hazard_ratios().loc["z"] for fit in fits]).median()
+    for name in ("calibrated", "hazard_ratio"):
+        yield f"noise, covariate's median log ratio: {name}", np.log(ratios[name])
     for call, left in ((plsr, "y"), (plsda, "label"), (gpls, "label"), (plscox, SURV)):
         found = pd.concat(
             [

@@ -37,7 +37,8 @@ def main(wanted):
             k: lambda form=form: plsr("y ~ .", form, 10)
             for k, form in forms(data).items()
         }
-        fits["scikit-learn"] = lambda xy=arrays(data): PLSRegressor(10).fit(*xy).model_
+        xy = arrays(data)
+        fits["scikit-learn"] = lambda xy=xy: PLSRegressor(10).fit(*xy).model_
         # Sparse data are set beside the same numbers in a dense table.
         thin = data.where((data > data.quantile(0.95)) | (data.columns == "y"), 0.0)
         matrix = {"y": thin["y"], "x": csr_array(arrays(thin)[0])}

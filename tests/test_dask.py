@@ -15,7 +15,6 @@ from plsmodels import gpls, load, plscox, plsda, plsr
 from plsmodels.components.dense_matrix import DenseMatrix
 from plsmodels.errors import DataError, DataWarning, PlsError
 from plsmodels.models.plotting import kinds_for
-from plsmodels.resampling import budget
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -101,7 +100,9 @@ def test_an_array(shape, chunks, call, formula, options):
 @pytest.mark.parametrize("wide", [False, True])
 @pytest.mark.parametrize("call, formula", [(plsr, "y ~ "), (plsda, "kind ~ ")])
 def test_passes_do_not_grow_with_components_or_folds(call, formula, wide, monkeypatch):
-    monkeypatch.setattr(budget, "PIECE", 1000)  # in memory, a piece for every fold
+    monkeypatch.setattr(
+        "plsmodels.components.matrix.PIECE", 1000
+    )  # in memory, a piece for every fold
     reads = []
 
     def counted(block):
@@ -302,7 +303,7 @@ def client(cluster, in_this_thread):
     ids=["permutation", "bootstrap", "jackknife", "rerandomize", "validation"],
 )
 def test_resampling_spreads_and_sends_x_once(client, resample, monkeypatch):
-    monkeypatch.setattr(budget, "PIECE", 2000)
+    monkeypatch.setattr("plsmodels.components.matrix.PIECE", 2000)
     data = arrays(40, 300)
     expected = resample(plsda("kind ~ X", data, 2))
     fit, sent, state = plsda("kind ~ X", data, 2), [], DenseMatrix.__getstate__

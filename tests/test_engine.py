@@ -9,7 +9,7 @@ import pytest
 from support import X, close, predictors, simulate, textbook_pls
 
 from plsmodels import ConvergenceWarning, RankWarning, datasets, gpls, plsda, plsr
-from plsmodels.components import dense_matrix, matrix, task
+from plsmodels.components import dense_matrix, matrix, routes, task
 
 RIDGE = importlib.import_module("plsmodels.outcomes.methods.ridge")
 ROUTES = ["products", "streamed", "rows", "columns"]
@@ -210,3 +210,45 @@ def test_conjugate_gradients_notice_separation(monkeypatch):
         assert np.isfinite(
             gpls(f"two ~ {X}", simulate(30, 60), 2, penalty=0).coef()
         ).all()
+
+
+@pytest.mark.parametrize("left", ["two", "three", "count"])
+def test_batches_streamed_over_tall_data_give_the_same_results(left, monkeypatch):
+    monkeypatch.setattr(RIDGE, "decomposes", lambda *_: False)
+    family = "poisson" if left == "count" else None
+
+    def results():
+        data = simulate(120, 10)
+        fit = gpls(f"{left} ~ {X} + adjust(z)", data, 3, family=family, weights="w")
+        draws = fit.bootstrap(20)
+        return fit.cv.table, draws.coef, draws.vip, fit.permutation_test(3).null
+
+    by_rows = results()
+    monkeypatch.setattr(routes, "streams", lambda *_: True)
+    for ours, theirs in zip(results(), by_rows):
+        close(ours, theirs)
+
+
+def test_a_bootstrap_gives_the_same_intervals_by_every_route(monkeypatch):
+    data, found = simulate(60, 8), []
+    for name in ROUTES:
+        monkeypatch.setattr(task, "cheapest_route", lambda *_, name=name: name)
+        draws = plsda(f"two ~ {X} + adjust(z)", data, 3).bootstrap(30)
+        found.append(pd.concat([draws.coef, draws.vip]))
+    for other in found[1:]:
+        close(other, found[0])
+
+
+@pytest.mark.parametrize("left", ["two", "three"])
+def test_a_covariate_that_separates_is_named_and_stays_moderate(left, monkeypatch):
+    data = simulate(90, 30)
+    data["batch"] = (data[left] == "a") & (np.arange(90) % 3 == 0)
+    fits = []
+    for exact in (True, False):
+        monkeypatch.setattr(RIDGE, "decomposes", lambda *_, exact=exact: exact)
+        with pytest.warns(ConvergenceWarning, match="'batch' separates the outcome"):
+            fits.append(gpls(f"{left} ~ {X} + adjust(z + batch)", data, 2))
+    close(fits[0].coef(), fits[1].coef())
+    assert not fits[0].converged and len(fits[0].notes) == 1
+    for size in (0, 2):
+        assert fits[0].predict(ncomp=size, type="prob").min(axis=None) > 1e-5

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from benchmarks.honesty import levels, noise, thirds
+from benchmarks.honesty import levels, noise, thirds, wide_cohorts
 from plsmodels import datasets, gpls, plscox, plsda, plsr
 
 pytestmark = pytest.mark.filterwarnings("ignore::plsmodels.ConvergenceWarning")
@@ -93,6 +93,29 @@ def test_survival_on_noise_genes_suggests_no_signal():
         > 0.001
     )
     check_uniform(p_values, 19)
+
+
+def test_true_proportional_hazards_are_rejected_at_the_nominal_rate():
+    fits = wide_cohorts(100)
+    p = [fit.proportional_hazards().loc["all", "p_value"] for fit in fits]
+    assert stats.kstest(p, "uniform").pvalue > 0.001
+
+
+def test_noise_genes_do_not_inflate_the_reported_effect_of_a_covariate():
+    found = np.log([fit.hazard_ratios().loc["z"] for fit in wide_cohorts(40)])
+    published, _, calibrated, _ = np.median(found, 0)
+    assert abs(calibrated - 1) < 0.2 and published > 1.5
+
+
+def test_selection_does_not_make_gpls_worse_than_guessing():
+    def sample(seed, n):
+        data = noise(seed, n, 500)
+        data["X"][:, :20] += 0.5 * data["label"][:, None]
+        return data
+
+    test = sample(99, 2000)
+    fits = [gpls("label ~ X", sample(s, 100), select=20) for s in range(10)]
+    assert np.mean([fit.evaluate(test)["log_loss"] for fit in fits]) < np.log(2) - 0.05
 
 
 def test_a_real_signal_is_found():

@@ -163,8 +163,15 @@ def test_forest_has_covariates_per_unit_and_predictors_per_sd():
     fit = FITS["cox"]()
     ax, units = drawn(fit, "forest"), X.std().mask(X.columns == "e", 1)
     assert ticks(ax)[0] == "e" and ax.get_xscale() == "log"
-    expected = np.exp(fit.coef() * units)[ticks(ax)]
+    alone, factor = fit.coef(ncomp=0), fit.calibration_factor
+    expected = np.exp((alone + factor * (fit.coef() - alone)) * units)[ticks(ax)]
+    assert ax.get_title().startswith("Calibrated") and factor < 0.9
     np.testing.assert_allclose(ax.lines[0].get_xdata(), expected)
+
+
+def test_predictors_that_were_not_selected_are_not_listed():
+    fit = plsr("y ~ .", NUMBERS, 1, select=2)
+    assert set(ticks(drawn(fit, "vip"))) == set(fit.screening().index[:2])
 
 
 def test_predictions_are_nested_and_weighted():

@@ -147,5 +147,6 @@ def test_brier_score_and_auc_equal_scikit_survival_given_its_censoring_curve():
 @cases("survival", "zph_*")
 def test_the_proportional_hazards_test_equals_cox_zph(case):
     for expected in case["fits"]:  # the joint test does not depend on the basis
-        table = plscox(formula(expected, True), case["data"], 6).proportional_hazards()
+        fit = plscox(formula(expected, True), case["data"], 6, calibrate=False)
+        table = fit.proportional_hazards()
         close(table.loc["all", ["chi2", "df"]], [expected["chi2"], 7])

@@ -190,7 +190,52 @@ def test_the_proportional_hazards_test_notices_a_fading_effect():
     test = plscox(FORMULA + " + adjust(arm)", table, 1).proportional_hazards()[
         "p_value"
     ]
-    assert test["arm"] < 1e-6 < 0.01 < test["comp1"]
+    assert test["arm"] < 1e-6 < 0.01 < test["components"]
+
+
+def test_proportional_hazards_are_tested_on_an_out_of_fold_score():
+    data, right = simulate(90, 30, seed=3), " + adjust(z) + strata(site)"
+    parts = []
+    for _, test in data.groupby("fold"):
+        train = data.drop(test.index)
+        refit = plscox(FORMULA + right, train, 2, cv=None)
+        terms = data[["z"]].assign(south=1.0 * (data["site"] == "south"), one=1.0)
+        lp = refit.predict(data)
+        own = lp[train.index]
+        lp -= terms @ np.linalg.lstsq(terms.loc[train.index], own, rcond=None)[0]
+        parts.append(lp[test.index] / lp[train.index].std(ddof=0))
+    scored = data.assign(score=pd.concat(parts))
+    plain = plscox("Surv(time, event) ~ score" + right, scored, 1, calibrate=False)
+    found = plscox(FORMULA + right, data, 2, cv="fold").proportional_hazards()
+    close(found.loc["all"], plain.proportional_hazards().loc["all"], 1e-7)
+    assert found.index.tolist() == ["z", "components", "all"]
+
+
+def test_reported_hazard_ratios_are_those_of_the_curves(data):
+    fit = plscox(FORMULA + " + adjust(z)", data, 5)
+    rows = data.iloc[[0, 0, 0]].assign(
+        z=data["z"].iloc[0] + [0, 1, 0], x1=data["x1"].iloc[0] + [0, 0, 1]
+    )
+    hazards = np.log(fit.predict(rows, type="survival", times=0.5).to_numpy()[:, 0])
+    close(fit.hazard_ratios().loc[["z", "x1"], "calibrated"], hazards[1:] / hazards[0])
+    alone = lifelines.CoxPHFitter().fit(data[["time", "event", "z"]], "time", "event")
+    close(
+        fit.summary().tables["covariates"]["hazard_ratio"], np.exp(alone.params_), 1e-4
+    )
+
+
+@pytest.mark.parametrize("right", ["", " + adjust(z) + strata(site) + offset(y3 / 9)"])
+def test_a_reused_curvature_gives_the_exact_newton_fits(right, monkeypatch):
+    data = simulate(400, 12).assign(time=lambda table: table["time"].round(1))
+
+    def results():
+        fit = plscox(FORMULA + right, data, 6, weights="w", cv=4)
+        return fit.coef(), fit.cv.table, fit.cv.predictions()
+
+    exact = results()
+    monkeypatch.setattr("plsmodels.outcomes.cox.TALL", 0)
+    for ours, theirs in zip(results(), exact):
+        close(ours, theirs)
 
 
 def test_a_level_without_events_is_named_and_spares_the_components():

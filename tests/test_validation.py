@@ -59,6 +59,66 @@ def test_a_nested_table_row_is_the_procedure_with_that_limit(data):
     )
 
 
+@EVERY_MODEL
+@pytest.mark.parametrize("labels", [[0, 0, 1, 2], [0, 1, 2, 3, 4, 4, 4]])
+@pytest.mark.parametrize("room", [1, 10**7])
+def test_folds_that_share_their_inner_fits_choose_as_refits_do(
+    data, call, left, labels, room, monkeypatch
+):
+    monkeypatch.setattr("plsmodels.components.matrix.PIECE", room)
+    data = data.assign(fold=np.resize(labels, len(data)))
+    options = {"cv": "fold", "max_ncomp": 4}
+    for rule in ("min", "loglik") if call is plscox else ("min",):
+        fit = call(f"{left} ~ {X}", data, rule=rule, **options)
+        for fold, chosen in enumerate(
+            fit.cross_validate("fold", nested=True).choices["ncomp"]
+        ):
+            train = data[data["fold"] != fold]
+            assert chosen == call(fit.formula, train, rule=rule, **options).ncomp
+
+
+@pytest.mark.parametrize("method", ["pls", "pca"])
+@pytest.mark.parametrize("ncomp", ["auto", 4])
+def test_a_small_candidate_does_not_limit_the_components(data, method, ncomp):
+    options = {"method": method, "rule": "min"}
+    fit = plsr(f"y ~ {X}", data, ncomp, select=[2, 30], **options)
+    tuning = fit.cv.tuning.set_index(["select", "ncomp"])["rmsep"]
+    for select, size in ((2, 2), (30, 4)):
+        direct = plsr(f"y ~ {X}", data, size, select=select, method=method)
+        close(tuning[select, 4], direct.cv.table.loc[size, "rmsep"])
+
+
+@pytest.mark.parametrize(
+    ("left", "screen"), [("two", "welch"), ("three", "f"), ("three", "pairwise")]
+)
+def test_class_screens_judge_what_the_covariates_leave(data, left, screen):
+    data = data.assign(x7=3 * data["z"] + 1)
+    terms = data[["z"]].assign(south=1.0 * (data["site"] == "south"), one=1.0)
+    x, root = predictors(data), np.sqrt(data[["w"]].to_numpy())
+    rest = x - terms.to_numpy() @ np.linalg.lstsq(terms * root, x * root, rcond=None)[0]
+    options = {"select": 6, "screen": screen, "weights": "w"}
+    fit = plsda(f"{left} ~ {X} + adjust(z + site)", data, 1, **options)
+    plain = plsda(f"{left} ~ {X}", data.assign(**rest.assign(x7=0.0)), 1, **options)
+    close(fit.screening().loc[x.columns], plain.screening().loc[x.columns])
+
+
+def test_compare_does_not_pool_responses_in_different_units(data):
+    fit = plsr(f"cbind(y, y2) ~ {X}", data, 2)
+    table = compare([fit, fit.update(scale_y=True)]).table
+    assert list(table) == ["ncomp", "rmsep_y", "rmsep_y2", "q2_y", "q2_y2"]
+    assert "rmsep" in compare([fit, fit.update(ncomp=1)]).table
+
+
+def test_the_summary_tells_apart_misclassified_rows_that_share_a_label(data):
+    twice = data.set_axis(np.arange(len(data)) // 2 * 7)
+    fit = plsda(f"two ~ {X}", twice, 1, positive="a", cv="fold")
+    wrong = np.flatnonzero(fit.held_out() != twice["two"])
+    text = " ".join(str(fit.summary()).split())
+    assert ", ".join(f"{twice.index[i]} (iloc {i})" for i in wrong) in text
+    rates = metrics.recall_score(twice["two"], fit.held_out(), average=None)
+    assert "Sensitivity {:.3f}, specificity {:.3f}".format(*rates) in text
+
+
 def test_nested_leave_one_out():
     data = simulate(14, 20)
     fits = [

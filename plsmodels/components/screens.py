@@ -1,4 +1,7 @@
-"""Univariate screens. Each ranks the predictors of every problem, best first."""
+"""Univariate screens. Each ranks the predictors of every problem, best first.
+
+They judge what the fixed terms leave of each column, as the components do.
+"""
 
 from __future__ import annotations
 
@@ -79,6 +82,23 @@ def correlation(problems: Problems, y: Array) -> Ranking:
     return Ranking(np.abs(statistic), correlation=statistic)
 
 
+def _moments_beyond_covariates(problems: Problems, weights: Array) -> Array:
+    """Sums and squares (2, F, P, K, p) of what the fixed terms leave of each column."""
+    path = fixed_path(problems)
+    slopes = problems.left(path.dual)
+    both = np.array(problems.matrix.moments(weights.reshape(-1, weights.shape[-1])))
+    sums, squares = both = both.reshape(2, *weights.shape[:-1], -1)
+    noise = 1e-12 * squares.sum(2)
+    for k in range(weights.shape[2]):
+        own = path.basis * weights[:, :, k, None]
+        sums[:, :, k] -= (own.sum(-1)[:, :, None] @ slopes)[:, :, 0]
+        change = own @ flip(path.basis) @ slopes - 2 * problems.left(own)
+        squares[:, :, k] += (slopes * change).sum(2)
+    explained = (squares.sum(2) <= noise)[:, :, None]
+    squares += noise[:, :, None]  # more than their rounding error, so never negative
+    return np.where(explained, 0.0, both)
+
+
 def _by_class(
     problems: Problems,
     members: Array,
@@ -97,6 +117,8 @@ def _by_class(
         scatter -= sums
         return statistic(sizes, means, scatter)
 
+    if problems.target.z.shape[1] > 1:
+        return finish(*_moments_beyond_covariates(problems, weights))
     return problems.matrix.from_moments(weights.reshape(-1, weights.shape[-1]), finish)
 
 

@@ -84,6 +84,7 @@ class Method:
     explicit: bool = False  # holds every weight vector of each problem
     fits_outcome: bool = False  # its path's coefficients need no second stage
     streams: bool = False  # on tall data, fits the outcome without holding any score
+    reconstructed: bool = False  # from a description, with no peer to check it
     remedy: str = "Use fewer components"  # if it does not converge
     if_wide: str = ""  # a warning, if it degenerates without more rows than columns
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
+from ..arrays import Array, ratio
 from ..components.screens import CLASS_SCREENS
 from ..errors import PlsError, require_choice
 from ..formula import Blueprint
@@ -95,11 +95,6 @@ class ClassFit(Fit):
                 logp = log_softmax(self._factor(size) * logp)
         return self._presenter.present(logp, index, type)
 
-    def fitted(self, *, ncomp: int | None = None, type: str | None = None) -> Any:
-        """The training rows' predictions, of any ``type`` that ``predict`` takes."""
-        predicted = self.predict(ncomp=ncomp, type=type)
-        return predicted.iloc[self._trained.design.used]
-
     def _outcomes_and_guesses(
         self, newdata: Any
     ) -> tuple[Array, Array, Array, pd.Index]:
@@ -154,17 +149,22 @@ class ClassFit(Fit):
             + ("" if self.positive is None else f"    Positive: {self.positive}")
         ]
 
+    def _misclassified_names(self) -> list[str]:
+        """The first few labels; with its place, one that several rows share."""
+        design, held = self._trained.design, self._trained.honest
+        rows = np.sort(held.row[held.flat[0, 0].argmax(0) != held.y[0, 0, 0]])[:NAMED]
+        index, places = design.origin.index, design.origin.rows[rows]
+        shared = index.duplicated(keep=False)
+        return [f"{index[i]}" + f" (iloc {i})" * shared[i].item() for i in places]
+
     def _sections(self, labels: bool) -> list[Section]:
-        wrong, text = self.misclassified().index, []
+        counts, wrong, text = self.confusion(), self.misclassified().index, []
+        if self.positive is not None:
+            right = ratio(np.diag(counts), counts.to_numpy().sum(1), np.nan)
+            specificity, sensitivity = right[self._presenter.code(np.arange(2))]
+            text = [f"Sensitivity {sensitivity:.3f}, specificity {specificity:.3f}"]
         if labels and len(wrong):
-            more = f", and {len(wrong) - NAMED} more in .misclassified()" * (
-                len(wrong) > NAMED
-            )
-            text = [
-                f"Misclassified ({len(wrong)}): "
-                + ", ".join(map(str, wrong[:NAMED]))
-                + more
-            ]
-        return [
-            Section("confusion", "Held-out confusion matrix", self.confusion(), text)
-        ]
+            names, left = ", ".join(self._misclassified_names()), len(wrong) - NAMED
+            more = f", and {left} more in .misclassified()" * (left > 0)
+            text.append(f"Misclassified ({len(wrong)}): {names}{more}")
+        return [Section("confusion", "Held-out confusion matrix", counts, text)]

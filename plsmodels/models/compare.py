@@ -146,6 +146,14 @@ def _with_counts(table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=["n_train", "n_test"])
 
 
+def _unpooled(table: pd.DataFrame) -> pd.DataFrame:
+    """Without the figures that pool several responses, which ``scale_y`` reweighs."""
+    pooled = table.filter(regex="^(cv_|test_)?(rmsep|q2)$").columns
+    return (
+        table.drop(columns=pooled) if len(table.filter(like="q2_").columns) else table
+    )
+
+
 def compare(
     fits: Mapping[Any, Fit] | Sequence[Fit],
     *,
@@ -222,6 +230,8 @@ def compare(
         for fit, table in zip(team, tables, strict=True)
     }
     tables = {label: by_fit[id(fit)] for label, fit in fits.items()}
+    if len({fit.settings.get("scale_y") for fit in fits.values()}) > 1:
+        tables = {label: _unpooled(table) for label, table in tables.items()}
     means = pd.DataFrame(
         [table.mean() for table in tables.values()], pd.Index(list(tables))
     )

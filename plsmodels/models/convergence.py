@@ -42,17 +42,12 @@ def _second_stage(solution: Solution, ncomp: int) -> tuple[int, list[str]]:
 
 
 def _separating_covariate(solution: Solution, names: Sequence[object]) -> str | None:
-    """The warning for a Cox covariate that has no finite estimate by itself."""
-    if not (solution.outcome.absorbed and solution.task.likelihood.ridge.any()):
+    """The warning for a covariate that has no finite estimate by itself."""
+    if not (names and (trouble := solution.outcome.separation(solution.problems))):
         return None
     covariates = solution.problems.target.z[0, -len(names) :]
-    effects = solution.predictor(0).on_z[0, -len(names) :] * np.ptp(covariates, axis=1)
-    return (
-        f"The covariate {names[np.abs(effects).argmax()]!r} has no finite hazard ratio "
-        "(monotone likelihood, as when a level has no events), so its estimate did not "
-        "converge and was capped. The other terms stand. Merge that level, or use "
-        "strata()."
-    )
+    effects = solution.predictor(0).on_z[:, -len(names) :] * np.ptp(covariates, axis=1)
+    return f"The covariate {names[np.abs(effects).max(0).argmax()]!r} {trouble}"
 
 
 def review(

@@ -11,10 +11,9 @@ import pandas as pd
 
 from ..arrays import Array
 from ..components import distances
-from ..components.problems import Problems
 from ..errors import require_choice
-from ..outcomes.geometry import Geometry
-from ..outcomes.solution import Solution
+from ..outcomes.geometry import Geometry, own_rows
+from ..resampling.distances import held_out_distances
 from .data import fixed_terms
 from .options import fraction
 from .uncertainty import Intervals
@@ -22,20 +21,15 @@ from .uncertainty import Intervals
 LIMITS = ("calibrated", "jackson_mudholkar", "moment")
 
 
-def _own_rows(
-    problems: Problems, rows: Array
-) -> tuple[Callable[[slice], Array], Array]:
-    z = problems.target.z[0][:, rows] + problems.target.z_origin[:, None]
-    return lambda part: problems.matrix.original(rows[part]), z
-
-
 class Diagnostics(Intervals):
-    def _geometry(self, size: int, solution: Solution | None = None) -> Geometry:
-        gaps = self._blueprint.missing == "nipals"
-        if solution is not None:
-            return Geometry.of(solution, size, gaps=gaps)
+    @property
+    def _scores_gaps(self) -> bool:
+        return self._blueprint.missing == "nipals"
+
+    def _geometry(self, size: int) -> Geometry:
         return self._kept(
-            f"geometry {size}", lambda: self._geometry(size, self._trained.solution)
+            f"geometry {size}",
+            lambda: Geometry.of(self._trained.solution, size, gaps=self._scores_gaps),
         )
 
     def _rows_to_judge(
@@ -43,7 +37,7 @@ class Diagnostics(Intervals):
     ) -> tuple[Callable[[slice], Array], Array, pd.Index, Array]:
         """A way to fetch X, the fixed terms, the labels, and the usable rows."""
         if newdata is None:
-            fetch, z = _own_rows(self._trained.solution.problems, np.arange(self.nobs))
+            fetch, z = own_rows(self._trained.solution.problems, np.arange(self.nobs))
             return fetch, z, self._index, np.ones(self.nobs, dtype=bool)
         rows = self._blueprint.apply(newdata)
 
@@ -62,16 +56,10 @@ class Diagnostics(Intervals):
             splits = replace(scheme, count=20, labels=None, splitter=None).split(
                 trained.study.weights
             )
-        found, weights = [], []
-        for fold in range(len(splits)):
-            problems = trained.study.problems(splits.training[fold : fold + 1])
-            geometry = self._geometry(size, Solution(trained.recipe, problems, size))
-            used = splits.weights[fold] > 0
-            found.append(
-                geometry.distances(*_own_rows(problems, splits.rows[fold, used]))
-            )
-            weights.append(splits.weights[fold, used])
-        return np.hstack(found), np.hstack(weights)
+        workers = trained.workers("Refitting")
+        return held_out_distances(
+            trained.study, trained.recipe, size, splits, self._scores_gaps, workers
+        )
 
     def _moments(self, size: int, rows: str) -> Array:
         """(2, 4): the moments of T² and of Q.
@@ -135,7 +123,8 @@ class Diagnostics(Intervals):
         fetch, z, index, complete = self._rows_to_judge(newdata)
         t2, q = np.where(complete, self._geometry(size).distances(fetch, z), np.nan)
         # At full rank Q is rounding error, and so would its limit be.
-        beyond = (t2 > t2_limit) | (q > max(q_limit, self._geometry(size).negligible))
+        negligible = self._geometry(size).negligible(self._scaling)
+        beyond = (t2 > t2_limit) | (q > max(q_limit, negligible))
         flags = (
             pd.arrays.BooleanArray(beyond, ~complete) if not complete.all() else beyond
         )

@@ -105,8 +105,9 @@ class Extractors(FitCore):
         With the raw values (and any offset) they rebuild the linear predictor.
         ``scaled=True`` gives those of the standardised columns: the change for one
         training standard deviation, with the intercept at the training means.
+        ``ncomp=0`` gives the model of the covariates alone.
         """
-        predictor = self._linear(self._size(ncomp))
+        predictor = self._linear(self._size(ncomp, 0))
         values = np.hstack([predictor.on_z, predictor.on_x])
         if flag("scaled", scaled):
             values = self._scaling.standardised(values)

@@ -115,6 +115,10 @@ class Fit(Diagnostics):
     ) -> Any:
         raise NotImplementedError
 
+    def fitted(self, *, ncomp: int | None = None, type: str | None = None) -> Any:
+        """The training rows' predictions, of any ``type`` that ``predict`` takes."""
+        return self.predict(ncomp=ncomp, type=type).iloc[self._trained.design.used]
+
     def _predictions(self, eta: Array) -> Array:
         """Linear predictors (d, m) as what is measured and presented."""
         with np.errstate(invalid="ignore"):
@@ -202,11 +206,11 @@ class Fit(Diagnostics):
         """Tables of the summary that only this model has; row ``labels`` or not."""
         return []
 
-    def _effects(self) -> pd.DataFrame:
+    def _effects(self, size: int) -> pd.DataFrame:
         """What the summary shows of each coefficient."""
         if self._predictor(self.ncomp).quadratic is not None:
             return pd.DataFrame(index=self._coefficient_terms)
-        coef = self.coef()
+        coef = self.coef(ncomp=size)
         return coef.to_frame("estimate") if coef.ndim == 1 else coef
 
     def summary(self) -> Summary:

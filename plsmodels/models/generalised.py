@@ -11,6 +11,7 @@ from ..arrays import Array
 from ..errors import DataError, FormulaError, PlsError, require_choice
 from ..outcomes.generalised import Generalised, GeneralisedClasses, GeneralisedNumbers
 from ..outcomes.methods import GLM_METHODS
+from ..outcomes.methods.ridge import default_penalty
 from . import second_stage
 from .classes import ClassFit, class_labels, screen_for
 from .data import Data
@@ -119,17 +120,19 @@ class GeneralisedFit(Fit):
     def _title(self) -> str:
         return f"Generalised PLS, {self.family}"
 
+    def _default_penalty(self) -> float | None:
+        """The ridge penalty, if there is one and the user did not give it."""
+        recipe, solution = self._trained.recipe, self._trained.solution
+        given = not recipe.method.parameter or recipe.parameter is not None
+        if given or self.family == "gaussian":
+            return None
+        return default_penalty(solution.task.operator).item()
+
     def _facts(self) -> list[str]:
         trained = self._trained
         text = f"Method: {trained.recipe.method.title}"
-        if (
-            trained.recipe.method.parameter
-            and trained.recipe.parameter is None
-            and self.family != "gaussian"
-        ):
-            text += (
-                f", penalty {trained.solution.task.operator.variance.item() / 10:.4g}"
-            )
+        if (penalty := self._default_penalty()) is not None:
+            text += f", penalty {penalty:.4g}"
         return [
             *super()._facts(),
             text + ("; converged" if self.converged else "; NOT CONVERGED"),
@@ -154,10 +157,6 @@ class GeneralisedFit(Fit):
         size, (rows, link) = self._size(ncomp, 0), self._scored(newdata)
         return self._present(link(size), rows.index, size, type)
 
-    def fitted(self, *, ncomp: int | None = None, type: str | None = None) -> Any:
-        """The training rows' predictions, of any ``type`` that ``predict`` takes."""
-        return self.predict(ncomp=ncomp, type=type).iloc[self._trained.design.used]
-
     def residuals(self, *, ncomp: int | None = None, type: str = "deviance") -> Any:
         """``"deviance"``, ``"pearson"`` or ``"response"`` training residuals.
 
@@ -175,7 +174,8 @@ class GeneralisedFit(Fit):
     def ratios(self, *, ncomp: int | None = None) -> pd.DataFrame:
         """Odds ratios, or rate ratios for counts, per unit and per training sd.
 
-        With several classes they compare each class with the first.
+        With several classes they compare each class with the first. On wide data the
+        components inflate the covariates' ratios; ``ncomp=0`` gives theirs alone.
         """
         if self.family == "gaussian":
             raise PlsError('family="gaussian" has no odds or rate ratios. Use coef().')
@@ -191,10 +191,10 @@ class GeneralisedFit(Fit):
         with np.errstate(over="ignore"):
             return np.exp(pd.concat(parts, axis=1).iloc[1:])  # type: ignore[return-value]
 
-    def _effects(self) -> pd.DataFrame:
-        effects = super()._effects()
+    def _effects(self, size: int) -> pd.DataFrame:
+        effects = super()._effects(size)
         if self.family in ("binomial", "poisson"):
-            ratios = self.ratios()
+            ratios = self.ratios(ncomp=size)
             for name in ratios.columns[1:]:
                 effects[name] = np.append(np.nan, ratios[name])
         return effects

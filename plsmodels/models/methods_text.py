@@ -9,16 +9,11 @@ from typing import Any
 
 from ..reporting.references import Citations
 from .fit import Fit
+from .generalised import GeneralisedFit
 from .plotting.common import measure_name
 from .results import PermutationTest, Uncertainty
 from .validation import settings_of
 
-_RECONSTRUCTED = {
-    ("plsr", "penalized"),
-    ("gpls", "plsm2"),
-    ("plscox", "mpls"),
-    ("plscox", "irpls"),
-}
 _SCALING = {
     0.0: "centred but not scaled",
     0.5: "centred and Pareto-scaled",
@@ -54,7 +49,7 @@ def _model(fit: Fit, cite: Citations) -> Iterator[str]:
         f"rows and {len(fit._terms):,} predictors, which were "
         f"{_SCALING[trained.recipe.power]}."
     )
-    if (fit.call, settings["method"]) in _RECONSTRUCTED:
+    if method.reconstructed:
         yield (
             "The method was reconstructed from a published description, and has not "
             "been checked against another implementation."
@@ -80,6 +75,7 @@ def _model(fit: Fit, cite: Citations) -> Iterator[str]:
         if "screen" in settings:
             by, source = _SCREENS[settings["screen"]]
             by += " " + cite(source)
+        by += ", after adjustment" * bool(len(names))
         yield f"A univariate screen kept {kept} predictors, ranked by {by}."
     if "classifier" in settings:
         text = f"Classes were assigned by {_CLASSIFIERS[settings['classifier']]}"
@@ -99,10 +95,7 @@ def _model(fit: Fit, cite: Citations) -> Iterator[str]:
 
 def _choices(fit: Fit, cite: Citations) -> Iterator[str]:
     procedure, recipe = fit._trained.procedure, fit._trained.recipe
-    rule = procedure.rule
-    criterion = measure_name(
-        rule if rule in fit._outcome.measures else fit._outcome.criterion
-    )
+    rule, criterion = procedure.rule, measure_name(procedure.measure)
     if not procedure.auto:
         yield f"The number of components was fixed at {fit.ncomp}."
     else:
@@ -122,8 +115,7 @@ def _choices(fit: Fit, cite: Citations) -> Iterator[str]:
             yield f"Cross-validation chose {name} = {value} from {listed}."
         elif name != "select":
             yield f"The setting {name} was fixed at {value}."
-    untuned = recipe.method.parameter == "penalty" and recipe.parameter is None
-    if untuned and fit.settings["family"] != "gaussian":
+    if isinstance(fit, GeneralisedFit) and fit._default_penalty() is not None:
         yield "The ridge penalty was the default, set from the predictors' variance."
 
 
@@ -148,7 +140,8 @@ def _validation(fit: Fit, cite: Citations) -> Iterator[str]:
         what = "Log-probabilities were"
         if fit.call == "plscox":
             what = (
-                "For survival curves, the components' part of the linear predictor was"
+                "For survival curves and calibrated hazard ratios, the components' "
+                "part of the linear predictor was"
             )
         yield (
             f"{what} multiplied by a calibration factor of "

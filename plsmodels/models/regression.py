@@ -101,11 +101,6 @@ class RegressionFit(Fit):
             parts if len(names) == 1 else pd.MultiIndex.from_product([names, parts]),
         )
 
-    def fitted(self, *, ncomp: int | None = None) -> Any:
-        """The predictions for the training rows."""
-        values = self._trained.solution.link(self._size(ncomp, 0))
-        return labelled(values, self._index, self._blueprint.y_names)
-
     def residuals(self, *, ncomp: int | None = None) -> Any:
         """Observed less fitted, for the training rows."""
         return self.observed - self.fitted(ncomp=ncomp).to_numpy()

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import PlsError
+import pandas as pd
+
+from ..errors import DataWarning, PlsError
 from ..reporting import files
 from ..reporting.page import Document
 from ..reporting.summary import Section, Summary
@@ -90,11 +93,18 @@ def _tables(page: Document, sections: list[Section]) -> None:
     page.fragment(Summary("", [], sections).to_html())
 
 
+def _once_is_enough() -> Any:
+    """``evaluate`` has already given any warning about the test rows."""
+    return warnings.catch_warnings(action="ignore", category=DataWarning)
+
+
 def _test_set(page: Document, fit: Any, test: Any, measures: Any) -> None:
     page.heading("Test set")
+    baseline = fit.evaluate(test, ncomp=0)
+    measures = pd.DataFrame({"the fit": measures, "no components": baseline})
     _tables(
         page,
-        [Section("test", "", measures.to_frame("value"), formats={"value": "#.4g"})],
+        [Section("test", "", measures, formats=dict.fromkeys(measures, "#.4g"))],
     )
     figures = []
     for kind in _PERFORMANCE:
@@ -173,7 +183,10 @@ def _document(
 ) -> Document:
     summary = fit.summary()
     measures = None if test is None else fit.evaluate(test)
-    tested = 0 if test is None else fit._judged(test, fit.ncomp)[1].sum()
+    tested = 0
+    if test is not None:
+        with _once_is_enough():
+            tested = fit._judged(test, fit.ncomp)[1].sum()
     intervals = _result(fit, "bootstrap", bootstrap, "bootstrap", Uncertainty)
     groups = _result(fit, "risk_groups", risk_groups, "risk_groups", RiskGroups)
     shuffled = _result(
@@ -191,7 +204,8 @@ def _document(
     results = {"risk_groups": groups, "permutation": shuffled}
     _performance(page, fit, list(sections.values()), results)
     if test is not None:
-        _test_set(page, fit, test, measures)
+        with _once_is_enough():
+            _test_set(page, fit, test, measures)
     page.heading("Components")
     _tables(page, [components])
     page.figures(_figures(fit, {"validation": {}, "scores": {}, "loadings": {}}))

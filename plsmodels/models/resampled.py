@@ -166,6 +166,8 @@ class Resampled(Extractors):
             null,
             name,
             trained.token,
+            procedure.chooses,
+            bool(len(self._blueprint.z_names)),
         )
 
     def _evidence(self, measure: str | None) -> str:

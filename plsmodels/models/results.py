@@ -52,6 +52,8 @@ class PermutationTest(Printable):
     null: pd.Series
     measure: str
     _token: str
+    _tuned: bool
+    _adjusted: bool
 
     def summary(self) -> Summary:
         low, middle, high = self.null.quantile([0.025, 0.5, 0.975])
@@ -60,6 +62,12 @@ class PermutationTest(Printable):
             f"Shuffled: median {middle:.3f}, 95% from {low:.3f} to {high:.3f}",
             f"p = {self.p_value:.4g}",
         ]
+        if self._adjusted:
+            facts[-1] += ", for a signal beyond the covariates"
+        if self._tuned:
+            facts.append(
+                "Each figure is its best candidate's, so all are optimistic alike."
+            )
         return Summary(f"Permutation test, {len(self.null)} shuffles", facts, [])
 
 
@@ -146,6 +154,7 @@ class RiskGroups(Printable):
     def summary(self) -> Summary:
         text = [
             f"p = {self.p_value:.4g} for a trend across the groups "
+            f"{'beyond the covariates ' * self.test._adjusted}"
             f"({len(self.test.null)} shuffles). A χ² log-rank p-value would be too "
             "small for out-of-fold groups."
         ]

@@ -271,8 +271,7 @@ class _Reader:
             on_z=array_in(saved, "on_fixed", k, p),
             on_scores=array_in(saved, "on_scores", scores, p),
             multiplier=array_in(saved, "multipliers", p),
-            scaling=fit._scaling,
-            components=fit._components(self.ncomp) if gaps else None,
+            filling=(fit._scaling, fit._components(self.ncomp)) if gaps else None,
         )
         training = array_in(saved, "training", 2, 4)
         return [geometry, training, optional_array_in(saved, "held_out", 2, 4)]

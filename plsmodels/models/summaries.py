@@ -117,20 +117,23 @@ def _components(fit: Fit, validated: bool) -> Section:
     return Section("components", "", table, [], FORMATS | {group: ".1f"}, marks)
 
 
-def _terms(fit: Fit) -> list[Section]:
-    vip, effects = fit.vip(), fit._effects()
-    top = np.argsort(-vip.to_numpy(), kind="stable")[:LISTED]
-    fixed, sections = len(effects) - len(vip), []
-    if (covariates := len(fit._blueprint.z_names)) and effects.shape[1]:
-        sections.append(
-            Section(
-                "covariates", "Covariates", effects.iloc[fixed - covariates : fixed]
-            )
-        )
-    table = effects.iloc[fixed + top, :6].copy()
-    table.insert(0, "vip", vip.to_numpy()[top], allow_duplicates=True)
+def _covariates(fit: Fit) -> list[Section]:
+    # Overfitted scores inflate every coefficient of a model that is not least squares.
+    alone, count = fit.call != "plsr", len(fit._blueprint.z_names)
+    if not count:
+        return []
+    effects = fit._effects(0 if alone else fit.ncomp).iloc[: -len(fit._terms)]
+    title = "Covariates" + ", in the model without components" * alone
+    return [Section("covariates", title, effects.iloc[-count:])] * bool(effects.size)
+
+
+def _predictors(fit: Fit) -> Section:
+    vip = fit.vip().to_numpy()
+    top = np.argsort(-vip, kind="stable")[: min(LISTED, np.count_nonzero(vip) or 1)]
+    table = fit._effects(fit.ncomp).iloc[top - len(vip), :6].copy()
+    table.insert(0, "vip", vip[top], allow_duplicates=True)
     title = f"Largest VIP ({len(top)} of {len(vip)}; all in .vip())"
-    return [*sections, Section("vip", title, table, formats={"vip": ".2f"})]
+    return Section("vip", title, table, formats={"vip": ".2f"})
 
 
 def _notes(fit: Fit) -> list[str]:
@@ -157,7 +160,8 @@ def summarise(fit: Fit, *, labels: bool) -> Summary:
         _performance(fit, validated),
         *(fit._sections(labels) if validated else []),
         _components(fit, validated),
-        *_terms(fit),
+        *_covariates(fit),
+        _predictors(fit),
     ]
     if notes := _notes(fit):
         sections.append(Section("notes", "Notes", text=notes))

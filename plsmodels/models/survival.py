@@ -24,7 +24,10 @@ from .presenters import Numbers
 from .results import RiskGroups
 from .training import Plan
 
-_GROUP_NAMES = {2: ["low", "high"], 3: ["low", "middle", "high"]}
+
+def group_names(k: int) -> list[str]:
+    usual = {2: ["low", "high"], 3: ["low", "middle", "high"]}
+    return usual.get(k) or [f"risk{g}" for g in range(1, k + 1)]
 
 
 def _times(times: Any) -> Array:
@@ -77,7 +80,7 @@ class SurvivalFit(Fit):
         )
         if outcome.stratum_count > 1:
             text += f"    Strata: {outcome.stratum_count}"
-        if outcome.calibrate and trained.validated:
+        if self._calibrates(self.ncomp):
             text += f"    Calibration factor: {self.calibration_factor:.3g}"
         return [text + "    NOT CONVERGED" * (not self.converged)]
 
@@ -162,12 +165,6 @@ class SurvivalFit(Fit):
             curves.T, rows.index, pd.Index(np.atleast_1d(times), name="time")
         )
 
-    def fitted(self, *, ncomp: int | None = None) -> pd.Series:
-        """The linear predictor of the training rows."""
-        return pd.Series(
-            self._trained.solution.link(self._size(ncomp, 0))[0], self._index, name="lp"
-        )
-
     def residuals(
         self, *, ncomp: int | None = None, type: str = "martingale"
     ) -> pd.Series:
@@ -187,20 +184,37 @@ class SurvivalFit(Fit):
     def hazard_ratios(self, *, ncomp: int | None = None) -> pd.DataFrame:
         """Per unit and per training standard deviation, for covariates and predictors.
 
-        They come without p-values: the components were built from the outcome.
+        Report ``calibrated`` and ``calibrated_per_sd``: those of the model behind the
+        survival curves, which a validated fit has. ``hazard_ratio`` and
+        ``hazard_ratio_per_sd`` are those of ``coef``, and on wide data are inflated,
+        the covariates' too. ``ncomp=0`` gives the covariates alone. There are no
+        p-values: the components were built from the outcome.
         """
-        columns = {
-            "hazard_ratio": self.coef(ncomp=ncomp),
-            "hazard_ratio_per_sd": self.coef(ncomp=ncomp, scaled=True),
-        }
+        size = self._size(ncomp, 0)
+        models = {"hazard_ratio": self.coef(ncomp=size)}
+        if size and self._calibrates(size):
+            alone = self.coef(ncomp=0)
+            added = models["hazard_ratio"] - alone
+            models["calibrated"] = alone + self._factor(size) * added
+        sd = self._scaling.deviations[self._outcome.absorbed :]
+        columns: dict[str, pd.Series] = {}
+        for name, coef in models.items():
+            columns |= {name: coef, f"{name}_per_sd": coef * sd}
         return np.exp(pd.concat(columns, axis=1).clip(upper=700))  # type: ignore[return-value]
 
-    def _effects(self) -> pd.DataFrame:
-        return (
-            super()
-            ._effects()
-            .assign(**{str(k): v.to_numpy() for k, v in self.hazard_ratios().items()})
-        )
+    def _calibrates(self, size: int) -> bool:
+        """Whether it is meant to, and has the validation for it."""
+        if self._rows is None:
+            known = self._results.get(f"factor {size}") is not None
+        else:
+            known = self._rows.validated
+        return self._outcome.calibrate and known
+
+    def _effects(self, size: int) -> pd.DataFrame:
+        ratios = self.hazard_ratios(ncomp=size).iloc[:, -2:]
+        if "calibrated" in ratios:
+            ratios = ratios.set_axis(["calibrated_hr", "calibrated_hr_per_sd"], axis=1)
+        return pd.concat([super()._effects(size), ratios], axis=1)
 
     @property
     def _usual_times(self) -> Array:
@@ -308,10 +322,7 @@ class SurvivalFit(Fit):
         outcomes; with ``adjust()`` it tests what the predictors add to the covariates'
         groups.
         """
-        names = _GROUP_NAMES.get(count("k", k, 2)) or [
-            f"risk{g}" for g in range(1, k + 1)
-        ]
-        trained = self._trained
+        names, trained = group_names(count("k", k, 2)), self._trained
         test = self._permute(Trend(k), "trend", n, seed)
         held = trained.honest
         order = np.argsort(held.row, kind="stable")
@@ -358,23 +369,29 @@ class SurvivalFit(Fit):
         )
 
     def proportional_hazards(self) -> pd.DataFrame:
-        """A score test, for each covariate and component, that its effect is constant.
+        """Score tests that the effects of the covariates and components are constant.
 
         This is the test of Grambsch & Therneau (1994) against the Kaplan-Meier time
         scale, as R's ``cox.zph`` computes it; the last row tests all the terms
-        together.
+        together. Scores fitted to the outcome fail it far too often, so the components
+        enter as one out-of-fold score. With ``calibrate=False`` each training score has
+        a row instead.
         """
         from scipy.special import chdtrc
 
-        trained, scores = self._trained, self.scores()
-        terms = np.column_stack([trained.design.rows.z, scores]).T
-        solution = trained.solution
-        statistics = solution.task.likelihood.drift(terms, solution.link(self.ncomp))
-        index = pd.Index(
-            [*self._blueprint.z_names, *scores.columns, "all"], name="term"
-        )
-        freedom = np.append(np.ones(len(terms), dtype=int), len(terms))
+        trained, names = self._trained, ["components"]
+        if self._outcome.calibrate:
+            trained.scheme("This test", ", or pass calibrate=False")
+            statistics = self._outcome.held_out_drift(trained.held(self.ncomp))
+        else:
+            solution, scores = trained.solution, self.scores()
+            terms = np.column_stack([trained.design.rows.z, scores]).T
+            names = scores.columns.tolist()
+            eta = solution.link(self.ncomp)
+            statistics = solution.task.likelihood.drift(terms, eta)
+        names = [*self._blueprint.z_names, *names]
+        freedom = [1] * len(names) + [len(names)]
         return pd.DataFrame(
             {"chi2": statistics, "df": freedom, "p_value": chdtrc(freedom, statistics)},
-            index,
+            pd.Index([*names, "all"], name="term"),
         )

@@ -207,10 +207,17 @@ class Trained:
             each.item() for each in procedure.choose(held, [procedure.ncomp])
         )
         if procedure.auto and size == 1 and procedure.best(held)[1][0] == 0:
-            self.notes.append(
+            note = (
                 "No component clearly beat the baseline without components. The fit "
                 "has one so that it can be inspected; do not rely on its predictions."
             )
+            by_error = procedure.measure == "error"
+            if by_error and self.outcome.measure(held.pick([0]), "error") < 0.25:
+                note = note.replace("predictions", "predicted classes") + (
+                    " With classes this unequal the probabilities can still be useful: "
+                    'see log_loss, and try rule="log_loss".'
+                )
+            self.notes.append(note)
         return recipe, size
 
     @property

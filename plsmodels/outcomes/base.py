@@ -197,6 +197,10 @@ class Outcome(ABC):
         """(F,): which training sets hold every kind of row that the model describes."""
         return np.ones(problems.shape[0], dtype=bool)
 
+    def separation(self, problems: Problems) -> str | None:
+        """If some covariate has no finite estimate by itself, what to say of it."""
+        return None
+
     def likelihood(self, problems: Problems) -> Any:
         return None
 

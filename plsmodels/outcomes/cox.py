@@ -85,7 +85,8 @@ class CoxLikelihood(Likelihood):
         """
         features, fixed = self.sort(self.features(path)), path.k - self.absorbed
         everyone, start = np.arange(len(features)), self.start(features[:, :fixed])
-        going, anchor, curvature, estimates = everyone, np.inf, np.zeros(0), []
+        going, estimates = everyone, []
+        anchor, curvature = np.full(1, np.inf), np.zeros(0)
         for width in range(fixed, fixed + largest + 1):
             start = self.extend(start, width)
             used, found = some(features[:, :width], going), None

@@ -41,6 +41,15 @@ class Generalised(Outcome):
         key = ("likelihood", self.family_name)
         return problems.once(key, lambda: GlmLikelihood.of(problems, self.family))
 
+    def separation(self, problems: Problems) -> str | None:
+        if null_fit(problems, self.likelihood(problems)).converged.all():
+            return None
+        return (
+            "separates the outcome by itself (as when a level lacks a class, or has no "
+            "counts), so its estimate did not converge and was capped. Merge that "
+            "level, or drop the term."
+        )
+
     def response(self, problems: Problems) -> Array:
         """The residuals of the model without components."""
         likelihood = self.likelihood(problems)

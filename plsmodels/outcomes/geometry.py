@@ -7,9 +7,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import BLOCK, Array, dot, ratio, spans
-from ..components.report import Components, Scaling, fill_gaps
+from ..arrays import BLOCK, Array, dot, eigen, ratio, spans
+from ..components.problems import Problems
+from ..components.report import Components, Scaling, fill_gaps, in_original_units
 from .solution import Predictor, Solution
+
+
+def _whitener(vectors: Array, weights: Array) -> Array:
+    """What takes these rows (J, n) to an orthonormal basis of their span."""
+    whiten = np.diag(ratio(1.0, np.sqrt(dot(vectors**2, weights))))
+    for _ in range(2):  # the second round restores the digits that a Gram matrix loses
+        basis = whiten @ vectors
+        values, turn = eigen(basis * weights @ basis.T)
+        kept = values > 1e-14
+        whiten = turn[kept] / np.sqrt(values[kept, None]) @ whiten
+    return whiten
+
+
+def own_rows(problems: Problems, rows: Array) -> tuple[Callable[[slice], Array], Array]:
+    """Some of the training table's rows, as ``Geometry.distances`` takes them."""
+    z = problems.target.z[0][:, rows] + problems.target.z_origin[:, None]
+    return lambda part: problems.matrix.original(rows[part]), z
 
 
 @dataclass(frozen=True)
@@ -20,71 +38,52 @@ class Geometry:
     on_z: Array  # (k, p): scaled X on the fixed terms as given
     on_scores: Array  # (S, p)
     multiplier: Array  # (p,), zero for a predictor that is not in the model
-    scaling: Scaling
-    components: Components | None  # for scoring rows with gaps
+    #: For scoring rows with gaps.
+    filling: tuple[Scaling, Components] | None
 
     @classmethod
     def of(cls, solution: Solution, size: int, *, gaps: bool) -> Geometry:
-        problems, found = solution.problems, solution.components(size)
-        weights, target = problems.weights[0, 0], problems.target
-        z, root = target.z[0], np.sqrt(weights)
-        scores = solution.report(size).scores[0, 0].reshape(-1, len(weights))
-        onto_z = np.linalg.pinv(z * root).T * root
+        problems, report = solution.problems, solution.report(size)
+        matrix, target, weights = (
+            problems.matrix,
+            problems.target,
+            problems.weights[0, 0],
+        )
+        z, freedom = target.z[0], weights.sum() - 1
+        onto_z = _whitener(z, weights)
+        onto_z = onto_z.T @ (onto_z @ z) * weights
+        scores = report.scores[0, 0].reshape(-1, len(weights))
         adjust = scores @ onto_z.T
         scores = scores - adjust @ z
-        lengths = np.sqrt(dot(scores**2, weights))[:, None]
-        turn, spread, _ = np.linalg.svd(
-            ratio(scores, lengths) * root, full_matrices=False
-        )
-        whiten = ratio(
-            turn[:, spread > 1e-7].T / spread[spread > 1e-7, None], lengths.T
-        )
-        whiten *= np.sqrt(weights.sum() - 1)
+        whiten = _whitener(scores, weights) * np.sqrt(freedom)
         adjust[:, 0] -= adjust @ target.z_origin
-        scorer = Predictor(
-            whiten @ (found.score_intercepts.reshape(adjust.shape) - adjust),
-            whiten @ found.score_slopes.reshape(len(scores), -1),
-        )
+        on_z, on_x = (a[0, 0] for a in in_original_units(report.path, report.on_basis))
+        scorer = Predictor(whiten @ (on_z - adjust), whiten @ on_x)
+
         operator = solution.task.operator
         multiplier = operator.slopes(np.ones((1, 1, 1, operator.width)))[0, 0, 0]
-        if problems.matrix.gaps is None:
-            on_z = problems.matrix.left(onto_z)
-            on_z[0] += problems.matrix.origin - target.z_origin @ on_z
-            on_scores = problems.matrix.left(whiten @ scores * weights) * multiplier
-            on_scores /= weights.sum() - 1
+        filling = (solution.scaling(), solution.components(size)) if gaps else None
+        if filling and matrix.gaps is not None:
+            on_z = filling[0].center[None]
+            on_scores = np.linalg.pinv(whiten).T @ filling[1].loadings[:, 0]
         else:
-            on_z = solution.scaling().center[None]
-            on_scores = np.linalg.pinv(whiten).T @ found.loadings[:, 0]
-        scaling = solution.scaling()
-        return cls(
-            scorer,
-            on_z * multiplier,
-            on_scores,
-            multiplier,
-            scaling,
-            found if gaps else None,
-        )
+            onto_scores = whiten @ scores * (weights / freedom)
+            both = matrix.left(np.vstack([onto_z, onto_scores]))
+            on_z, on_scores = both[: len(z)], both[len(z) :] * multiplier
+            on_z[0] += matrix.origin - target.z_origin @ on_z
+        return cls(scorer, on_z * multiplier, on_scores, multiplier, filling)
 
-    @property
-    def negligible(self) -> float:
+    def negligible(self, scaling: Scaling) -> float:
         """A squared residual no larger than rounding makes."""
-        sizes = (np.abs(self.scaling.center) + 1e3 * self.scaling.sd) * self.multiplier
+        sizes = (np.abs(scaling.center) + 1e3 * scaling.sd) * self.multiplier
         return float(1e-24 * sizes @ sizes)
 
     def split(self, x: Array, z: Array) -> tuple[Array, Array]:
         """Dense rows (m, p) as their scores (S, m) and scaled residuals (m, p)."""
-        complete = (
-            x
-            if self.components is None
-            else fill_gaps(x, self.scaling, self.components)
-        )
-        scores = self.scorer(complete, z)
-        residuals = x * self.multiplier - np.vstack([z, scores]).T @ np.vstack(
-            [self.on_z, self.on_scores]
-        )
-        return scores, residuals if self.components is None else np.nan_to_num(
-            residuals
-        )
+        scores = self.scorer(fill_gaps(x, *self.filling) if self.filling else x, z)
+        residuals = x * self.multiplier
+        residuals -= np.vstack([z, scores]).T @ np.vstack([self.on_z, self.on_scores])
+        return scores, np.nan_to_num(residuals) if self.filling else residuals
 
     def contributions(self, x: Array, z: Array, statistic: str) -> Array:
         """Each predictor's additive part (m, p) of a row's ``"t2"`` or ``"q"``."""

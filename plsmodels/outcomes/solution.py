@@ -169,5 +169,5 @@ class Solution:
         """For each of F problems: coefficients (F, d, k + p), VIP and use (F, p)."""
         vip = self.report(size).vip(self._gains(size).sum(-1))
         on_z, on_x = self._coefficients(size)
-        used = on_x.any(2) if self.recipe.selects else np.ones(vip.shape, dtype=bool)
+        used: Array = np.any(on_x, axis=2) | (not self.recipe.selects)
         return np.concatenate([on_z, on_x], -1)[:, 0], vip[:, 0], used[:, 0]

@@ -136,6 +136,15 @@ class Survival(Outcome):
 
         return problems.once(("cox",), build)
 
+    def separation(self, problems: Problems) -> str | None:
+        if not self.likelihood(problems).ridge.any():
+            return None
+        return (
+            "has no finite hazard ratio (monotone likelihood, as when a level has no "
+            "events), so its estimate did not converge and was capped. The other terms "
+            "stand. Merge that level, or use strata()."
+        )
+
     def _null(self, problems: Problems) -> Array:
         """The linear predictor of the fixed terms, (F, P, n)."""
         eta = null_fit(problems, self.likelihood(problems)).eta
@@ -247,6 +256,25 @@ class Survival(Outcome):
         eta, weights = centred_risks(held), held.training.weights[:, None, None]
         sd = np.sqrt(dot(eta**2, weights) / weights.sum(-1))[..., None]
         return held.flatten(take_rows(ratio(eta, sd), held.rows))
+
+    def held_out_drift(self, held: HeldOut) -> Array:
+        """``drift`` in a Cox model on the covariates and one out-of-fold score.
+
+        The score is the components' part of the risk, in training standard deviations.
+        """
+        z, scores = held.target.z[0], []
+        risks = held.predictions[:, 0, 0, 0] - held.target.offset
+        for eta, weights in zip(risks, held.training.weights, strict=True):
+            root = np.sqrt(weights)
+            part = eta - eta * root @ np.linalg.pinv(z * root) @ z
+            scores.append(ratio(part, np.sqrt(part**2 @ weights / weights.sum())))
+        rows = held.target.take(held.row[None])
+        score = np.array(scores)[held.fold, held.row]
+        terms = np.vstack([rows.z[0, self.absorbed :], score])
+        terms = ratio(terms, terms.std(-1, keepdims=True))[None]
+        likelihood = CoxLikelihood(rows, held.weight[None])
+        eta = likelihood.fit(terms, likelihood.start(terms)).coef @ terms
+        return likelihood.drift(terms[0], eta[0] + rows.offset)
 
     def measure(self, held: HeldOut, name: str) -> Array:
         if name == "concordance":

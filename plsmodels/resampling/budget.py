@@ -48,7 +48,8 @@ def _footprint(study: Study, recipe: Recipe, ncomp: int, fits: int) -> tuple[int
     if matrix.route == "products":
         per_problem += 4 * p * q
     if width < p:  # its own copy of the chosen columns, and its ranking
-        per_problem += n * width * (1 + (n > width)) + 3 * small**2 + 4 * p
+        per_problem += n * width * (1 + (n > width)) + 3 * small**2
+        per_problem += 4 * p * study.target.z.shape[1]
     if method.explicit or method.per_column or decomposes:
         per_problem += 2 * width * ncomp
     if decomposes:

@@ -52,6 +52,7 @@ METHODS = {
         one_response=True,
         selects=True,
         explicit=True,
+        reconstructed=True,
     ),
     "sparse": Method(
         sparse, "Sparse PLS", "Lê Cao et al. 2008", "keep", selects=True, explicit=True

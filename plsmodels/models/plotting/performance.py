@@ -20,7 +20,7 @@ from ..classes import ClassFit
 from ..fit import Fit
 from ..options import count, number, refuse_unused
 from ..results import PermutationTest, RiskGroups
-from ..survival import _GROUP_NAMES, SurvivalFit
+from ..survival import SurvivalFit, group_names
 from ..validation import CrossValidation
 from .common import Drawing, measure_name, require_result, response_among
 from .judged import equal_groups, held_out, judged, quantiles, reliability
@@ -34,7 +34,7 @@ def validation(fit: Fit, measure: str | None = None, result: Any = None) -> Draw
     require_result(fit, "result", cv, CrossValidation, "cross_validate()")
     procedure, table = cv._procedure, cv.table
     if measure is None:
-        measure = procedure.rule if procedure.rule in table else outcome.criterion
+        measure = procedure.measure
     require_choice("measure", measure, [m for m in outcome.measures if m in table])
     curve, nested = table[measure], None
     if (
@@ -230,7 +230,7 @@ def risk_groups(
             if value is not None:
                 raise PlsError(f"{name}= cannot be used with result=. Give one.")
         curves, at_risk = result.curves, result.at_risk
-        beyond = " beyond the covariates" * bool(len(fit._blueprint.z_names))
+        beyond = " beyond the covariates" * result.test._adjusted
         source = f"held out\npermutation p = {result.p_value:.3g}{beyond}"
     else:
         k = count("k", 2 if k is None else k, 2)
@@ -241,7 +241,7 @@ def risk_groups(
         else:
             (y, weights, group), source = _new_risk_groups(fit, newdata, k), "new rows"
         times, *parts, _ = grouping.group_curves(y[0], y[1], weights, group, k)
-        names = _GROUP_NAMES.get(k) or [f"risk{g + 1}" for g in range(k)]
+        names = group_names(k)
         curves, at_risk = (pd.DataFrame(each.T, times, names) for each in parts[:2])
     return lambda ax: over_time.kaplan_meier(
         ax, curves, at_risk, f"Risk groups: {source}"

@@ -13,6 +13,7 @@ from ...reporting.plots import terms as draw
 from ..fit import Fit
 from ..options import count, flag
 from ..results import Uncertainty
+from ..survival import SurvivalFit
 from .common import Drawing, how_many, require_result, response_among
 
 _LIMITS = ["lower", "upper"]
@@ -112,16 +113,20 @@ def selectivity(fit: Fit, response: Any = None, top: int | None = None) -> Drawi
 def forest(fit: Fit, intervals: Any = None, top: int = 15) -> Drawing:
     note, fixed = _checked(fit, intervals), len(fit._blueprint.z_names)
     table, sd = _effects(fit, fit._link_names[0], intervals)
+    kind = {"binomial": "Odds", "poisson": "Rate"}.get(fit.settings.get("family", ""))
+    title = f"{kind or 'Hazard'} ratios"
+    if isinstance(fit, SurvivalFit) and fit._calibrates(fit.ncomp):
+        # The intervals are of the coefficients themselves.
+        title = f"{'Unc' if note else 'C'}alibrated hazard ratios"
+        if not note:
+            table["estimate"] = np.log(fit.hazard_ratios()["calibrated"].to_numpy())
     covariates = table.iloc[:fixed]
     table = table.mul(sd, axis=0).iloc[fixed:]
     shown = table.iloc[draw.largest(table[["estimate"]], count("top", top))]
     ratios: Any = np.exp(pd.concat([covariates, shown]).clip(-100, 100))
-    name = {"binomial": "Odds", "poisson": "Rate"}.get(
-        fit.settings.get("family", ""), "Hazard"
-    )
-    title, quantity = f"{name} ratios", f"{name} ratio per sd"
+    quantity = f"{kind or 'Hazard'} ratio per sd"
     quantity += " (above the rule, per unit)" * bool(fixed) + note
-    if name == "Odds":
+    if kind == "Odds":
         title += f" for {style.short(fit._link_names[0])}"
     if len(shown) < len(table):
         title += f": largest {len(shown)} of {len(table):,}"

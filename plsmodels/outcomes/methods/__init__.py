@@ -23,7 +23,7 @@ GLM_METHODS = {
         decomposes=decomposes,
         fits_outcome=True,
         streams=True,
-        remedy="Raise penalty=, or drop the adjust() term that separates the outcome",
+        remedy="Raise penalty=",
     ),
     "irpls": Method(
         irpls,
@@ -43,7 +43,13 @@ GLM_METHODS = {
         fits_outcome=True,
     ),
     "bastien": Method(per_column, "PLS-GLR", _BASTIEN, per_column=True),
-    "plsm2": Method(per_direction, "PLSM2", "Nguyen & Rocke 2004", decomposes=always),
+    "plsm2": Method(
+        per_direction,
+        "PLSM2",
+        "Nguyen & Rocke 2004",
+        decomposes=always,
+        reconstructed=True,
+    ),
 }
 
 COX_METHODS = {
@@ -56,7 +62,9 @@ COX_METHODS = {
         per_column=True,
     ),
     "bastien": Method(per_column, "PLS", _BASTIEN, per_column=True),
-    "mpls": Method(per_direction, "MPLS", "Nguyen 2005", decomposes=always),
+    "mpls": Method(
+        per_direction, "MPLS", "Nguyen 2005", decomposes=always, reconstructed=True
+    ),
     "irpls": Method(
         irpls_then_refit,
         "Iteratively reweighted PLS",
@@ -64,5 +72,6 @@ COX_METHODS = {
         nested=False,
         remedy=_ITERATE_LESS,
         explicit=True,
+        reconstructed=True,
     ),
 }

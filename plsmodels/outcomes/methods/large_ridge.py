@@ -89,11 +89,14 @@ def _preconditioner(task: Task, variance: Array, penalty: Array) -> Operation:
 def large_ridge(task: Task, penalty: Array) -> tuple[Array, Array]:
     """Linear predictors (B, L, n) and which converged, for penalties (F, P)."""
     likelihood, problems, operator = task.likelihood, task.problems, task.operator
-    eta = null_fit(problems, likelihood).eta
-    shape, penalty = (*problems.shape, *eta.shape[1:]), penalty[..., None, None]
+    null = null_fit(problems, likelihood)
+    shape, penalty = (*problems.shape, *null.eta.shape[1:]), penalty[..., None, None]
     fixed = fixed_path(problems)
     k = fixed.k
     shrunk = penalty * (np.arange(k + operator.width) >= k)
+    shrunk[..., 1:k] = (null.penalty.reshape(shape[:2]) / problems.total)[
+        ..., None, None
+    ]
 
     def forward(coef: Array) -> Array:
         beyond = fixed.orthogonal(operator.rows(coef[..., k:]))
@@ -129,7 +132,8 @@ def large_ridge(task: Task, penalty: Array) -> tuple[Array, Array]:
             direction = turned + ratio(size, previous) * direction
         return step, moved
 
-    coef, eta = np.zeros((*shape[:3], k + operator.width)), eta.reshape(shape)
+    coef, eta = np.zeros((*shape[:3], k + operator.width)), null.eta.reshape(shape)
+    coef[..., :k] = eta @ flip(fixed.dual)
     value, metric, score = expansion(coef, eta)
     variance = metric.diagonal.sum(-1) / (problems.total * shape[2])
     precondition = _preconditioner(task, variance[..., None, None], penalty)

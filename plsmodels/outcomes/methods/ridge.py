@@ -11,6 +11,7 @@ import numpy as np
 
 from ...arrays import Array, ratio
 from ...components.methods.pls import grow
+from ...components.operators import Operator, Selected, Whole
 from ...components.path import Path
 from ...components.routes import by_products, cheapest_route, weighted_space
 from ...components.spaces import Metric
@@ -18,6 +19,7 @@ from ...components.spectrum import Spectrum
 from ...components.task import Task
 from ..likelihood import flat
 from .large_ridge import large_ridge
+from .null import null_fit
 
 
 def weighted_pls(
@@ -57,7 +59,9 @@ def _decomposed_ridge(task: Task, penalty: Array) -> tuple[Array, Array]:
     features, squares = singular_features(task)
     penalties = np.zeros(features.shape[:2])
     per_variance = (penalty * problems.total).reshape(-1, 1)
-    penalties[:, features.shape[1] - squares.shape[1] :] = ratio(per_variance, squares)
+    k = features.shape[1] - squares.shape[1]
+    penalties[:, 1:k] = null_fit(problems, likelihood).penalty
+    penalties[:, k:] = ratio(per_variance, squares)
     estimate = likelihood.fit(features, likelihood.start(features), penalty=penalties)
     return estimate.coef @ features, estimate.converged
 
@@ -67,6 +71,13 @@ def decomposes(n: int, width: int, blocks: int) -> bool:
     return n * (min(n, width) * blocks) ** 2 < 3e7
 
 
+def default_penalty(operator: Operator) -> Array:
+    """(F, P). Every predictor counts: a few picked from many overfit as the many do."""
+    if isinstance(operator, Selected):
+        operator = Whole(operator.problems, operator.power)
+    return operator.variance / 10
+
+
 def ridge(task: Task, ncomp: int) -> Path:
     likelihood, operator, shape = task.likelihood, task.operator, task.problems.shape
     n, blocks = task.y.shape[-1], likelihood.blocks
@@ -74,7 +85,9 @@ def ridge(task: Task, ncomp: int) -> Path:
     if likelihood.linear:  # the working response is the response, whatever the fit
         eta, converged = np.zeros((len(likelihood.weights), 1, n)), np.ones(shape, bool)
     else:
-        penalty = operator.variance / 10 if task.parameter is None else task.parameter
+        penalty = (
+            default_penalty(operator) if task.parameter is None else task.parameter
+        )
         solve = large_ridge
         if decomposes(n, operator.width, blocks):
             solve, gram = _decomposed_ridge, operator.width >= n

@@ -37,8 +37,9 @@ def positions(labels: pd.Index) -> Any:
 
 
 def largest(table: pd.DataFrame, top: int) -> Any:
-    """The places of the rows furthest from zero."""
-    return np.argsort(-(table.to_numpy() ** 2).sum(1), kind="stable")[:top]
+    """The places of the rows furthest from zero; not of unselected ones, at zero."""
+    sizes = (table.to_numpy() ** 2).sum(1)
+    return np.argsort(-sizes, kind="stable")[: min(top, np.count_nonzero(sizes) or 1)]
 
 
 def _spectrum(ax: Axes, x: Any, table: pd.DataFrame, limits: Any) -> list[Any]:
