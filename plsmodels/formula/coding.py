@@ -14,7 +14,7 @@ import pandas as pd
 
 from ..errors import DataError, FormulaError
 from .block import Block
-from .cells import level_name, levels_in, listing
+from .cells import level_name, levels_in, listing, object_index
 from .evaluate import Evaluator
 from .functions import FUNCTIONS
 from .syntax import Node
@@ -74,6 +74,8 @@ class Coder:
             if not names.is_unique:
                 twice = listing(names[names.duplicated()])
                 raise FormulaError(f"Two terms both give {twice}. Drop or rename one.")
+        if names.dtype == object and names.inferred_type == "string":
+            names = names.infer_objects()  # pandas 3's text type, as in a loaded model
         return [parts for parts in products if width_of(parts)], names
 
     def _codings(
@@ -114,7 +116,8 @@ class Coder:
             labels = self.evaluator.inputs.labels[variable.block]
         if node.op == "call" and FUNCTIONS[node.value[0]].expands:
             stems = names if labels is names else [f"bs({v})" for v in labels.tolist()]
-            labels = [f"{stem}[{at}]" for stem in stems for at in range(node.value[1])]
+            ends = [f"[{at}]" for at in range(node.value[1])]
+            labels = object_index([stem + end for stem in stems for end in ends])
         return Part(node, len(labels)), labels
 
     def _factor(self, variable: Variable, full: bool) -> tuple[Part, Any]:

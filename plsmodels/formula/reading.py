@@ -88,6 +88,10 @@ def _read_mapping(data: Mapping[Any, Any], widths: Mapping[str, int]) -> Table:
     vectors = dict(data)
     matrices: dict[str, Source] = {}
     for key, value in others.items():
+        if type(value) is pd.Series and not widths and value.index.equals(index):
+            if type(cells := value.values) is np.ndarray and cells.dtype.kind in "fi":
+                vectors[key] = cells  # the short way, for thousands of Series
+                continue
         if index is not None:
             value = align(value, index, f"Entry {key!r}")
         ndim = _dimensions(key, value)

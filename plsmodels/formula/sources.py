@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from operator import attrgetter
 from typing import Any
 
@@ -17,6 +18,7 @@ from .cells import NUMERIC_KINDS, as_numbers, object_index, plain, try_numbers
 Chunk = tuple[slice | np.ndarray, Any]
 _CHUNK_CELLS = 2**17
 _FEW = 16
+_UNBOXED = {np.float64: ("floating", "mixed-integer-float"), np.int64: ("integer",)}
 
 
 def spans(count: int, depth: int) -> Iterator[slice]:
@@ -122,8 +124,24 @@ class Frame(Source):
         self.labels, self.height = frame.columns.to_flat_index(), len(frame)
         self.blocks = [block.values for block in frame._mgr.blocks]
         self.block_of, self.place = frame._mgr.blknos, frame._mgr.blklocs
+        for owner, block in enumerate(self.blocks[:]):
+            if block.ndim == 2 and len(block) > _FEW and block.dtype == object:
+                self._unbox(owner)
         numeric = [block.dtype.kind in NUMERIC_KINDS for block in self.blocks]
         self.numeric = np.array(numeric, bool)[self.block_of]
+
+    def _unbox(self, owner: int) -> None:
+        """Convert at once the numbers held as objects, as in a transposed table."""
+        block, columns = self.blocks[owner], np.flatnonzero(self.block_of == owner)
+        found = [pd.api.types.infer_dtype(cells, skipna=False) for cells in block]
+        self.block_of, self.place = self.block_of.copy(), self.place.copy()
+        for dtype, kinds in _UNBOXED.items():
+            to = columns[np.isin(found, kinds)[self.place[columns]]]
+            with suppress(OverflowError):
+                self.blocks.append(block[self.place[to]].astype(dtype))
+                self.block_of[to] = len(self.blocks) - 1
+                self.place[to] = np.arange(len(to))
+                columns = np.setdiff1d(columns, to, assume_unique=True)
 
     def column(self, at: int) -> Any:
         block = self.blocks[self.block_of[at]]
