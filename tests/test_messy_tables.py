@@ -1,6 +1,7 @@
 """Tables as people keep them give the clean result, or an error naming the cause."""
 
 import io
+import re
 import unicodedata
 
 import numpy as np
@@ -307,3 +308,87 @@ def test_huge_formulas_are_refused(formula, cause):
     wide = pd.DataFrame(values).add_prefix("g").assign(y=values[:, 0])
     with pytest.raises(FormulaError, match=cause):
         plsr(formula, wide, 1)
+
+
+@pytest.mark.parametrize("missing", ["impute", "nipals"])
+def test_a_row_needs_half_of_its_predictors(missing):
+    table = sample("regression")[2].drop(columns="site")
+    gappy = table.astype(float)
+    gappy.iloc[0, :4] = gappy.iloc[1, :3] = gappy.iloc[2, :2] = np.nan
+    fit = plsr("y ~ .", table, 2, missing=missing)
+    assert list(fit.predict(gappy[:4]).isna()) == [True, True, False, False]
+    with pytest.warns(DataWarning, match="2 of 30 rows.*half of the predictors"):
+        fit = plsr("y ~ .", gappy, 2, missing=missing)
+    expected = plsr("y ~ .", gappy[2:], 2, missing=missing)
+    pd.testing.assert_series_equal(fit.coef(), expected.coef())
+
+
+@pytest.mark.parametrize(
+    "right, scored",
+    [("a * reads", True), (". * reads", True), ("I(. / reads) - reads", False)],
+)
+def test_a_gap_counts_for_the_columns_it_takes_away(right, scored):
+    table = sample("regression")[2].drop(columns="site")
+    fit = plsr(f"y ~ {right}", table, 1, missing="impute")
+    assert fit.predict(table[:1].assign(reads=np.nan)).notna().item() == scored
+
+
+@pytest.mark.parametrize(
+    "right, options, offered",
+    [
+        (".", {}, ["impute", "nipals"]),
+        (". + adjust(b)", {}, ["impute"]),
+        (". + strata(site)", {}, ["impute"]),
+        (".", {"select": 2}, ["impute"]),
+        (".", {"method": "bastien"}, ["impute"]),
+        (". + offset(a)", {}, []),
+    ],
+)
+def test_advice_on_gaps_can_be_followed(right, options, offered):
+    table, formula = sample("survival")[2], f"Surv(y, event) ~ {right}"
+    table.loc[0, "a"] = np.nan
+    with pytest.warns(DataWarning) as caught:
+        plscox(formula, table, 1, **options)
+    assert re.findall(r"missing='(\w+)'", str(caught[0].message)) == offered
+    for missing in offered:
+        assert plscox(formula, table, 1, missing=missing, **options).nobs == N
+
+
+@pytest.mark.parametrize(
+    "call, formula",
+    [(plscox, 'Surv(reads, s == "Dead") ~ a + b'), (plsda, 's == "Dead" ~ a + b')],
+)
+def test_a_comparison_does_not_hide_other_values(call, formula):
+    table = measurements().assign(s=["Dead", "Alive"] * 15)
+    clean = call(formula, table, 1)
+    assert not any("other than" in note for note in clean.notes)
+    for use in (lambda data: call(formula, data, 1), clean.evaluate):
+        for slip, cause in [("?", "like a missing"), ("alive ", "differ only in")]:
+            with pytest.raises(DataError, match=cause):
+                use(table.assign(s=[slip, *table.s[1:]]))
+    table.loc[[0, 2, 4], "s"] = ["Unknown", "Deceased", "Deceased"]
+    listed = r"'Alive' \(15\), 'Deceased' \(2\), 'Unknown' \(1\)"
+    with pytest.warns(DataWarning, match=listed):
+        assert re.search(listed, call(formula, table, 1).notes[0])
+    with pytest.warns(DataWarning, match=listed):
+        clean.evaluate(table)
+
+
+@pytest.mark.filterwarnings("error")
+def test_values_that_the_formula_names_raise_no_warning():
+    table = measurements().assign(s=["Dead", "Alive", "Deceased"] * 10)
+    fit = plscox('Surv(reads, s == "Dead" | s == "Deceased") ~ a + b', table, 1)
+    assert fit.observed.iloc[:, 1].sum() == 20
+
+
+def test_numbers_held_as_objects_or_series_give_the_same_fit():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(N, 40))).add_prefix("g")
+    table.insert(7, "site", measurements().site)
+    table.insert(20, "reads", measurements().reads)
+    expected, boxed = plsr("g0 ~ .", table, 2), table.T.T
+    for data in (boxed, dict(table.items()) | {"g5": table.g5[::-1]}):
+        fit = plsr("g0 ~ .", data, 2)
+        pd.testing.assert_series_equal(fit.coef(), expected.coef())
+        pd.testing.assert_series_equal(fit.predict(data), expected.fitted())
+    pd.testing.assert_frame_equal(boxed, table.astype(object))

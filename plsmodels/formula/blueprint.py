@@ -150,7 +150,10 @@ class Blueprint:
         """The response of `newdata`, coded as in training, NaN where missing."""
         inputs = self.left.inputs
         wanted = list(map(str, inputs.wanted))
-        return self.left.coded(self._evaluator(inputs, newdata, wanted))
+        evaluator = self._evaluator(inputs, newdata, wanted)
+        y = self.left.coded(evaluator)
+        self.left.vet_comparisons(evaluator)
+        return y
 
     def _evaluator(self, inputs: Inputs, newdata: Any, wanted: list[str]) -> Evaluator:
         table = read_table(newdata, inputs.widths, wanted)
@@ -239,19 +242,36 @@ def usable(
     fixed: list[Node],
 ) -> np.ndarray:
     """Which rows can be used in spite of their gaps. Nothing stands in for `fixed`."""
-    height = len(next(iter(gaps.values())).per_row)
-
-    def lacking(nodes: list[Node], wholly: bool = False) -> np.ndarray:
-        result = np.zeros(height, bool)
-        for key in {leaf.value for node in nodes for leaf in leaves(node)} & set(gaps):
-            result |= gaps[key].per_row >= (len(inputs.labels[key]) if wholly else 1)
-        return result
-
+    result = np.ones(len(next(iter(gaps.values())).per_row), bool)
     needed = {"impute": [], "nipals": z}.get(missing, x + z)
-    unusable = lacking([*fixed, *(node for term in needed for node in term)])
-    if missing == "nipals":
-        unusable |= np.all([lacking(term, wholly=True) for term in x], axis=0)
-    return ~unusable
+    for key in _keys([*fixed, *(node for term in needed for node in term)]) & set(gaps):
+        result &= gaps[key].per_row == 0
+    if missing in TOLERANT:
+        result &= _share_lacking(gaps, inputs, list(map(_keys, x))) <= 0.5
+    return result
+
+
+def _keys(nodes: list[Node]) -> set[int]:
+    return {leaf.value for node in nodes for leaf in leaves(node)}
+
+
+def _share_lacking(gaps: dict[int, Gaps], inputs: Inputs, terms: list[set[int]]) -> Any:
+    """Per row, the share of the terms' columns that reach the model through no term."""
+    labels = {key: inputs.labels[key] for key in set().union(*terms)}
+    blocks = [own for own in labels.values() if len(own) > 1]
+    widths = {  # a column within a block counts once
+        key: len(own)
+        for key, own in labels.items()
+        if len(own) > 1 or not any(own[0] in block for block in blocks)
+    }
+    lacking: dict[int, Any] = dict(widths)
+    for term in terms:
+        for key in term & widths.keys():
+            # In I(. / total), a row without its total lacks the whole block.
+            void = sum(gaps[k].per_row == len(labels[k]) for k in term if k in gaps)
+            own = gaps[key].per_row if key in gaps else 0
+            lacking[key] = np.minimum(lacking[key], np.where(void, widths[key], own))
+    return sum(lacking.values()) / sum(widths.values())
 
 
 def _fill(values: np.ndarray, means: np.ndarray) -> None:

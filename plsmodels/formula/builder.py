@@ -15,6 +15,7 @@ from .coding import Coder
 from .design import Design, Origin
 from .evaluate import Evaluator, Inputs
 from .reading import read_table
+from .replicates import find_replicates
 from .response import OUTCOMES, Response, read_response
 from .shifted import refuse_shifted
 from .syntax import Node, parse
@@ -23,6 +24,7 @@ from .terms import Model, read_model
 from .variables import Binder, learns
 
 _MAX_KEPT = 32  # columns of each sort, in case validation names one later
+_NEEDED = "A row needs at least half of the predictors, and any offset and stratum."
 
 
 def build(
@@ -35,11 +37,15 @@ def build(
     subset: Any = None,
     missing: str = "drop",
     folds: Any = None,
+    find_groups: bool = False,
+    offer_nipals: bool = True,
 ) -> Design:
     """Read a formula against a table.
 
     `outcome` is the kind of response wanted. `groups`, `weights`, `subset` and `folds`
-    are each a column's name or one value per row.
+    are each a column's name or one value per row. With `find_groups`, a label that
+    marks replicates stands in for absent `groups`. `offer_nipals` says whether the
+    model could take missing="nipals", for advice about gaps.
     """
     require_choice("outcome", outcome, OUTCOMES)
     require_choice("missing", missing, MISSING)
@@ -78,17 +84,20 @@ def build(
         used[binder.positions[key]] = True
     vetting.refuse_leaks(response, used, binder)
     vetting.refuse_counters(used, binder, candidates)
-    keep, gappy = _settle_gaps(gaps, model, scan, missing, notes)
+    vetting.refuse_strays(model, binder)
+    keep, gappy = _settle_gaps(gaps, model, scan, missing, offer_nipals, notes)
     rows = candidates[keep]
     _require_rows(rows, notes)
 
     frequencies = frequencies[rows]
     source = binder.positions[next(iter(outcomes))][0]
+    observed = Evaluator(response.inputs, outcomes, index, rows, weights=frequencies)
     y = response.learn(
-        Evaluator(response.inputs, outcomes, index, rows, weights=frequencies),
+        observed,
         declared=is_categorical(table.column(source)),
         factor=any(node.calls("C", "factor") for node in left.walk()),
     )
+    notes += response.vet_comparisons(observed)
     trainer = Evaluator(inputs, values, index, rows, weights=frequencies)
     blueprint = _draw_blueprint(formula, missing, response, model, binder, trainer)
     training = blueprint.compute(trainer, gappy, share=True)
@@ -99,6 +108,10 @@ def build(
         else per_row.label_codes(cells[name], name, rows, index)
         for name in ("groups", "cv")
     )
+    if find_groups and groups is None:
+        unused, classes = ~(used | binder.taken), response.classes is not None
+        groups, found = find_replicates(table, unused, rows, y, classes)
+        notes += found
     snapshot = None
     stateful = any(learns(variable.node) for variable in model.variables())
     if stateful or (gappy and missing == "impute"):
@@ -174,13 +187,16 @@ def _read_predictors(
 
 
 def _settle_gaps(
-    gaps: dict[int, Gaps], model: Model, scan: Evaluator, missing: str, notes: list[str]
+    gaps: dict[int, Gaps],
+    model: Model,
+    scan: Evaluator,
+    missing: str,
+    offer_nipals: bool,
+    notes: list[str],
 ) -> tuple[np.ndarray | slice, bool]:
     """Which of the scanned rows to keep, and whether gaps remain in them."""
-    tolerant = missing in TOLERANT
-    if tolerant and any(
-        isinstance(v, Block) and v.sparse for v in scan.values.values()
-    ):
+    blocks = [value for value in scan.values.values() if isinstance(value, Block)]
+    if missing in TOLERANT and any(block.sparse for block in blocks):
         raise DataError(
             f"missing={missing!r} is not available for a sparse matrix. Use "
             "missing='drop', or pass matrix.toarray()."
@@ -196,12 +212,20 @@ def _settle_gaps(
         worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         columns = listing(list(dict.fromkeys(labels[at] for at in worst)), 3)
         found = f"{lost:,} of {len(keep):,} rows have missing values (in {columns})"
-        remedy = (
-            "Fill in the covariates, offsets and strata, or leave them out."
-            if tolerant
-            else "Keep them with missing='impute' or missing='nipals', or leave out "
-            "the columns with the most gaps."
-        )
+        ways = TOLERANT if offer_nipals and not (z or model.strata) else ("impute",)
+        kept = {
+            f"missing={way!r}": usable(gaps, scan.inputs, way, x, z, fixed)[~keep].sum()
+            for way in ways
+        }
+        remedy = "Fill in the gaps, or leave out the columns with the most."
+        if not (most := max(kept.values())):
+            remedy = f"{_NEEDED} {remedy}"
+        elif not any(block.sparse or block.lazy for block in blocks):
+            remedy = (
+                f"Keep {'them' if most == lost else f'{most:,} of them'} with "
+                f"{' or '.join(way for way in kept if kept[way] == most)}, or leave "
+                "out the columns with the most gaps."
+            )
         if missing == "raise" or 2 * lost > len(keep):
             cause = (
                 "missing='raise'" if missing == "raise" else "that is too many to drop"

@@ -36,6 +36,7 @@ _IDENTIFIER = re.compile(
 )
 _INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]")
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, pd.Period)
+_WRAP = "wrap the column in C()"
 _PLACEHOLDERS = {
     *("na", "n/a", "n.a", "nan", "<na>", "null", "?", "."),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
@@ -189,20 +190,20 @@ def like_identifier(distinct: int, rows: int) -> bool:
     return distinct > min(20, max(2, rows / 4, min(5, rows / 2)))
 
 
-def vet_levels(levels: list[Any], label: Any) -> None:
+def vet_levels(levels: list[Any], label: Any, insist: str = _WRAP) -> None:
     """Refuse labels that are slips of data entry rather than levels."""
-    _refuse_header(levels, label)
+    _refuse_header(levels, label, insist)
     if clash := first_clash(levels, fold):
         raise DataError(
             f"Column {label!r} has the labels {clash[0]!r} and {clash[1]!r}, which "
             "differ only in case, spaces, punctuation or type. Make them the same, "
-            "or wrap the column in C() if they really differ."
+            f"or {insist} if they really differ."
         )
     for level in levels:
         if fold(level) in _PLACEHOLDERS:
             raise DataError(
                 f"Column {label!r} has the label {level!r}, which looks like a missing "
-                "value. Replace it by NaN, or wrap the column in C() if it is a level."
+                f"value. Replace it by NaN, or {insist} if it is a level."
             )
 
 
@@ -218,16 +219,23 @@ def vet_factor(
     if not named and like_identifier(len(levels), rows):
         raise DataError(
             f"Column {label!r} has {len(levels):,} different labels in {rows:,} rows "
-            f"({listing(levels, 3)}), like an identifier. Make it the table's index, "
-            f"pass it as groups= if it marks replicates{remedy}."
+            f"({listing(levels, 3)}), like an identifier. "
+            + remedies(label, len(levels) < rows, f"make it the table's index{remedy}.")
         )
 
 
-def _refuse_header(levels: list[Any], label: Any) -> None:
+def remedies(label: Any, repeats: bool, others: str) -> str:
+    """What to do with an identifier. One that repeats belongs in groups=."""
+    if repeats:
+        return f"Pass groups={label!r} if it marks replicates. Otherwise {others}"
+    return others[0].upper() + others[1:]
+
+
+def _refuse_header(levels: list[Any], label: Any, insist: str = _WRAP) -> None:
     if len(levels) > 2 and any(isinstance(v, str) and v == label for v in levels):
         raise DataError(
             f"Column {label!r} holds its own label as a value: a header row was read "
-            "as data. Drop that row, or wrap the column in C() if it is a level."
+            f"as data. Drop that row, or {insist} if it is a level."
         )
 
 

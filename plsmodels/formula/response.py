@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import DataError, FormulaError
-from .cells import as_labels, levels_in, listing, try_numbers, vet_levels
+from ..errors import DataError, DataWarning, FormulaError, warn
+from .cells import as_labels, levels_in, listing, plain, try_numbers, vet_levels
 from .evaluate import Evaluator, Inputs
 from .syntax import Node, arguments, show
 from .variables import Binder, learns, leaves
@@ -67,6 +67,34 @@ class Response:
             refuse(~known, 1, "event code", coding)
             y[:, 1] -= self.censored
         return y
+
+    def vet_comparisons(self, evaluator: Evaluator) -> list[str]:
+        """A comparison pools the values it does not name: refuse slips, and warn."""
+        named: dict[Node, list[str]] = {}
+        for test in (each for node in self.nodes for each in node.walk()):
+            if test.op == "is":
+                named.setdefault(test.args[0], []).append(test.value[0])
+        notes = []
+        for column, texts in named.items():
+            label = plain(self.inputs.labels[column.value][0])
+            counts = evaluator.labels(column).value_counts()
+            counts = counts[(counts > 0) & ~counts.index.isin(texts)]
+            vet_levels(counts.index.tolist(), label, "rename the label")
+            if len(counts) > 1:
+                counts = counts.sort_values(ascending=False, kind="stable")
+                shown = [f"{plain(v)!r} ({n:,})" for v, n in counts.iloc[:10].items()]
+                event = self.nodes[-1]
+                side = "alike"
+                if self.kind == "survival" and event.op == "is":
+                    side = "as censored" if event.value[1] else "as events"
+                notes.append(
+                    f"The {len(counts):,} values of {label!r} other than "
+                    f"{listing(texts)} are treated {side}: {', '.join(shown)}"
+                    f"{', ...' * (len(counts) > 10)}. Recode any that should not be, "
+                    "with NaN for an unknown outcome."
+                )
+                warn(notes[-1], DataWarning)
+        return notes
 
     def learn(self, evaluator: Evaluator, declared: bool, factor: bool) -> np.ndarray:
         """Settle the coding on the training rows, and return them coded.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -12,21 +13,27 @@ from .cells import (
     is_categorical,
     levels_in,
     like_identifier,
+    listing,
     names_identifier,
     plain,
+    remedies,
     try_numbers,
     vet_factor,
     vet_levels,
 )
+from .functions import FUNCTIONS
 from .response import Response
 from .sources import Matrix
 from .table import Table
 from .terms import Model
-from .variables import Binder, learns, leaves
+from .variables import Binder, functions_in, learns, leaves
 
 _EXPORTED_INDEXES = ("Unnamed: 0", "Unnamed: 0.1", "", "...1", "__index_level_0__")
 _IDENTIFIERS = ("index", "level_0", "row", "id", "Id", "ID")
 _EDGE = 16  # bookkeeping columns stand at the ends of a wide table
+_NUMERALS = str.maketrans("", "", "0123456789.,-")
+_AXIS_VALUE = re.compile(r"(?:(?<![^\W_])-)?\d+(?:\.\d+)?(?:[eE][-+]\d+)?")
+_MIN_SERIES = 8
 
 
 def refuse_unquoted_labels(formula: str, table: Table) -> None:
@@ -57,7 +64,7 @@ def refuse_leaks(response: Response, used: np.ndarray, binder: Binder) -> None:
 def refuse_counters(used: np.ndarray, binder: Binder, rows: np.ndarray) -> None:
     """Row numbers, identifiers and dates predict any outcome the table is sorted by."""
     table = binder.table
-    for at in _bookkeeping_places(table):
+    for at in bookkeeping_places(table):
         if not used[at] or at in binder.named:
             continue
         label, cells = table.label(at), table.column(at)
@@ -65,14 +72,25 @@ def refuse_counters(used: np.ndarray, binder: Binder, rows: np.ndarray) -> None:
             continue  # which settles nearly every measurement without a copy
         numbers = try_numbers(cells[rows])
         if numbers is not None and _is_bookkeeping(str(label), numbers, rows):
+            present = numbers[numbers == numbers]
             raise DataError(
                 f"Column {label!r} looks like a row counter, an identifier or a date, "
-                f"not a predictor. Leave it out with - `{label}`, or make it the index "
-                f"(index_col= in read_csv). To keep it, add + `{label}`."
+                "not a predictor. "
+                + remedies(
+                    label,
+                    len(np.unique(present)) < len(present),
+                    f"leave it out with - `{label}`, or make it the index (index_col= "
+                    f"in read_csv). To keep it, add + `{label}`.",
+                )
             )
 
 
-def _bookkeeping_places(table: Table) -> list[int]:
+def names_counter(label: str) -> bool:
+    """A label that software gives to row numbers."""
+    return label in (*_EXPORTED_INDEXES, "index", "level_0", "level_1", "row")
+
+
+def bookkeeping_places(table: Table) -> list[int]:
     """The usual labels anywhere, and the columns at each end of a table."""
     usual = (*_EXPORTED_INDEXES, *_IDENTIFIERS)
     found = (table.labels.get_loc(label) for label in usual if label in table.labels)
@@ -102,6 +120,41 @@ def _is_bookkeeping(label: str, numbers: np.ndarray, rows: np.ndarray) -> bool:
         return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
     first = numbers[0] - rows[0]
     return first in (0, 1) and bool((numbers - rows == first).all())
+
+
+def refuse_strays(model: Model, binder: Binder) -> None:
+    """A run number among the wavelengths would spoil every one of them."""
+    for variable in model.variables():
+        names = [
+            f for f in functions_in(variable.node) if FUNCTIONS[f].takes == "block"
+        ]
+        if not names or variable.block is None or "matches(" in variable.name:
+            continue
+        labels = binder.table.texts[binder.positions[variable.block]].tolist()
+        if strays := _strays(labels):
+            without = "".join(f" - `{label}`" for label in strays[:10])
+            raise FormulaError(
+                f"{names[0]}() would take {listing(strays, 10)} as part of the "
+                "spectrum, whose other columns are numbered in order. Write "
+                f"{variable.name}{without}, or choose the spectrum with starts_with() "
+                f'or matches(). To keep every column, write {names[0]}(matches(".")).'
+            )
+
+
+def _strays(labels: list[str]) -> list[str]:
+    """The few labels outside a series such as nm900, nm902, ..., if there is one."""
+    stems = "\0".join(labels).translate(_NUMERALS).split("\0")
+    counts = Counter(stems).most_common(3)  # each detector may have its own prefix
+    series = {stem: count for stem, count in counts if count >= _MIN_SERIES}
+    if not 0.8 * len(labels) <= sum(series.values()) < len(labels) == len(stems):
+        return []
+    pairs = list(zip(labels, stems, strict=True))
+    values = (_AXIS_VALUE.findall(v) for v, stem in pairs if stem == counts[0][0])
+    steps = np.diff([float(max(found, key=len)) for found in values if found])
+    if max((steps > 0).sum(), (steps < 0).sum()) < 0.8 * len(steps):
+        return []  # accession numbers of genes, and no axis
+    odd = (label for label, stem in pairs if stem not in series)
+    return [v for v in odd if _AXIS_VALUE.sub("", v).translate(_NUMERALS) not in series]
 
 
 def refuse_gathering(model: Model, binder: Binder) -> None:

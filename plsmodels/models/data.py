@@ -19,7 +19,7 @@ from ..formula.dask_source import holds_dask, is_dask
 from ..formula.sources import is_sparse
 from ..resampling.budget import memory_limit
 from ..resampling.study import Study
-from .folds import gives_labels
+from .folds import gives_labels, is_splitter
 from .options import Options, refuse_unused
 
 
@@ -43,6 +43,16 @@ def as_matrix(x: Any, blueprint: Blueprint) -> Matrix:
     if blueprint.missing == "nipals":
         matrix.mark_gaps()
     return matrix
+
+
+def draws_folds(cv: Any) -> bool:
+    """Whether the splits are ours to choose, and so to keep replicates together."""
+    return not (gives_labels(cv) or is_splitter(cv))
+
+
+def _takes_nipals(options: Options) -> bool:
+    plain = options["method"] in ("pls", "deviance", "two_stage")
+    return plain and options["select"] is None
 
 
 def _refuse_for_dask(options: Options, shape: tuple[int, int] | None = None) -> None:
@@ -123,6 +133,8 @@ class Data:
             table,
             outcome=kind,
             folds=options["cv"] if gives_labels(options["cv"]) else None,
+            find_groups=draws_folds(options["cv"]),
+            offer_nipals=_takes_nipals(options),
             **{
                 name: options[name]
                 for name in ("groups", "weights", "subset", "missing")

@@ -1,6 +1,7 @@
 """Block functions against SciPy and plain loops, and relearning them per fold."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.interpolate import BSpline
 from scipy.signal import savgol_filter
 
-from plsmodels.errors import DataError
+from plsmodels import datasets
+from plsmodels.errors import DataError, FormulaError
 from plsmodels.formula import build
 
 
@@ -107,3 +109,25 @@ def test_nothing_is_relearnt_without_need(spectra):
     design = numeric("y ~ snv(log(.))", spectra, missing="impute")
     assert not design.learns
     assert_array_equal(design.blueprint.apply(spectra).x, design.rows.x)
+
+
+@pytest.mark.parametrize("term", ["snv(.)", "msc(log(.))", "savgol(., 5, 2, 1)"])
+@pytest.mark.parametrize(
+    "label", [int, "{}.5".format, "nm{}".format, lambda k: 0.1 * (k - 3) + 1e-17]
+)
+def test_metadata_is_not_taken_for_a_wavelength(spectra, term, label):
+    clean = spectra.rename(columns={k: label(k) for k in range(15)})
+    messy = clean.assign(Rep=[1, 2] * 10, temp2=20.5)
+    with pytest.raises(FormulaError, match="take 'Rep', 'temp2' as part") as error:
+        numeric(f"y ~ {term}", messy)
+    remedy = re.search("Write (.*), or choose", str(error.value))[1]
+    expected = numeric(f"y ~ {term}", clean).rows.x
+    assert_allclose(numeric(f"y ~ {remedy}", messy).rows.x, expected, atol=1e-12)
+    assert numeric('y ~ snv(matches("."))', messy).rows.x.shape == (20, 17)
+
+
+@pytest.mark.parametrize("name, left", [("colon", "tissue"), ("leukemia", "subtype")])
+def test_gene_names_are_no_spectrum(name, left):
+    table = datasets.load(name)
+    design = build(f"{left} ~ snv(.)", table, outcome="classes")
+    assert design.blueprint.x_names.equals(table.columns[1:])

@@ -11,6 +11,8 @@ from numpy.testing import assert_array_equal
 from plsmodels.errors import PlsError
 from plsmodels.formula import Blueprint, build
 
+pytestmark = pytest.mark.filterwarnings("ignore:The . values of")
+
 FORMULA = (
     "Surv(d, g != 'u') ~ bs(msc(savgol(., 3, 1)), df=5) + scale(a / 2):C(h, Sum)"
     " + adjust(cr(y) + poly(y, 2)) + strata(h, y > 0) + offset(-log(y + 9))"
