@@ -2,6 +2,7 @@
 
 import importlib
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 from support import X, close, predictors, simulate, textbook_pls
 
 from plsmodels import ConvergenceWarning, RankWarning, datasets, gpls, plsda, plsr
-from plsmodels.components import dense_matrix, matrix, routes, task
+from plsmodels.components import dense_matrix, matrix, routes, spectrum, task
 
 RIDGE = importlib.import_module("plsmodels.outcomes.methods.ridge")
 ROUTES = ["products", "streamed", "rows", "columns"]
@@ -69,6 +70,36 @@ def test_faint_principal_components_are_found(shape):
         "y ~ .", table(u * np.logspace(0, -9, 6) @ v.T, u.sum(1)), 6, method="pca"
     )
     close(fit.loading_weights(), v, 1e-6)
+
+
+@pytest.mark.parametrize("shape", [(330, 500), (500, 330)])
+@pytest.mark.parametrize(
+    "strengths", [[9, 5, 3, 2, 1], [4, 4, 4, 1], [1] * 300, [2, 1]]
+)
+@pytest.mark.parametrize("gram", [True, False])
+def test_principal_components_by_iteration_equal_the_svd(
+    shape, strengths, gram, monkeypatch
+):
+    """Distinct, tied, crowded (where the iteration gives up), and too few."""
+    route = "products" if not gram else "rows" if shape[0] < shape[1] else "columns"
+    monkeypatch.setattr(spectrum, "cheapest_route", lambda *_: route)
+    rng, count = np.random.default_rng(0), len(strengths)
+    u = np.linalg.qr((m := rng.normal(size=(shape[0], count))) - m.mean(0))[0]
+    x = u * strengths @ np.linalg.qr(rng.normal(size=(shape[1], count)))[0].T
+    x += 5 + 1e-2 * rng.normal(size=shape) * (strengths[0] in (9, 1))
+    y, folds = rng.normal(size=len(x)), np.arange(len(x)) % 2
+
+    def by_svd(rows):
+        mean = x[rows].mean(0)
+        left, values, right = np.linalg.svd(x[rows] - mean, full_matrices=False)
+        k = min(count, 3)
+        return (x - mean) @ right[:k].T @ (y[rows] @ left[:, :k] / values[:k])
+
+    with warnings.catch_warnings(action="ignore", category=RankWarning):
+        fit = plsr("y ~ .", table(x, y), 3, method="pca", cv=folds)
+    close(fit.fitted() - y.mean(), by_svd(folds >= 0))
+    held = by_svd(folds == 0) + y[folds == 0].mean()
+    close(fit.cv.predictions()[folds == 1], held[folds == 1])
 
 
 def test_gasoline_to_forty_five_components(route):

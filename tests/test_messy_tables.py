@@ -311,13 +311,14 @@ def test_huge_formulas_are_refused(formula, cause):
 
 
 @pytest.mark.parametrize("missing", ["impute", "nipals"])
-def test_a_row_needs_half_of_its_predictors(missing):
-    table = sample("regression")[2].drop(columns="site")
-    gappy = table.astype(float)
-    gappy.iloc[0, :4] = gappy.iloc[1, :3] = gappy.iloc[2, :2] = np.nan
+def test_a_row_needs_a_tenth_of_its_predictors(missing):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 21)))
+    table = table.rename(columns={20: "y"})
+    gappy = table.copy()
+    gappy.iloc[0, :20] = gappy.iloc[1, :19] = gappy.iloc[2, :18] = np.nan
     fit = plsr("y ~ .", table, 2, missing=missing)
     assert list(fit.predict(gappy[:4]).isna()) == [True, True, False, False]
-    with pytest.warns(DataWarning, match="2 of 30 rows.*half of the predictors"):
+    with pytest.warns(DataWarning, match="2 of 30 rows.*tenth of the predictors"):
         fit = plsr("y ~ .", gappy, 2, missing=missing)
     expected = plsr("y ~ .", gappy[2:], 2, missing=missing)
     pd.testing.assert_series_equal(fit.coef(), expected.coef())

@@ -390,3 +390,11 @@ def test_the_bootstrap_counts_failed_refits_and_skips_those_without_a_class():
     rare = data.assign(two=np.where(np.isin(np.arange(40), [1, 3, 5]), "a", "b"))
     found = plsda(f"two ~ {X}", rare, 1, groups=np.arange(40) // 2).bootstrap(200)
     assert found.coef.abs().max().max() < 1e3
+
+
+def test_replicates_are_found_again_when_the_folds_become_ours():
+    table = simulate(20, 6)[["y", "x1", "x2"]].iloc[np.arange(60) // 3]
+    fit = plsr("y ~ .", table, 1, cv=model_selection.KFold(3)).update(cv=5)
+    assert (fit.cv.folds.groupby(level=0).nunique() == 1).all()
+    with pytest.raises(PlsError, match="replicates are the groups"):
+        fit.cross_validate(np.arange(60) % 3)

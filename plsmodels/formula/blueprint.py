@@ -247,7 +247,7 @@ def usable(
     for key in _keys([*fixed, *(node for term in needed for node in term)]) & set(gaps):
         result &= gaps[key].per_row == 0
     if missing in TOLERANT:
-        result &= _share_lacking(gaps, inputs, list(map(_keys, x))) <= 0.5
+        result &= _share_lacking(gaps, inputs, list(map(_keys, x))) <= 0.9
     return result
 
 

@@ -24,7 +24,7 @@ from .terms import Model, read_model
 from .variables import Binder, learns
 
 _MAX_KEPT = 32  # columns of each sort, in case validation names one later
-_NEEDED = "A row needs at least half of the predictors, and any offset and stratum."
+_NEEDED = "A row needs at least a tenth of the predictors, and any offset and stratum."
 
 
 def build(

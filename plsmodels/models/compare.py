@@ -86,6 +86,8 @@ def _require_same_rows(fits: dict[Any, Fit]) -> None:
                 f"Fits {lead_label!r} and {label!r} differ in their {what}, so they "
                 "cannot share splits. Fit them to the same rows, with the same "
                 "outcome, weights and groups."
+                + f" {folds.FOUND_GROUPS}"
+                * (what == "groups")
             )
 
 

@@ -19,7 +19,7 @@ from ..formula.dask_source import holds_dask, is_dask
 from ..formula.sources import is_sparse
 from ..resampling.budget import memory_limit
 from ..resampling.study import Study
-from .folds import gives_labels, is_splitter
+from .folds import draws_folds, gives_labels
 from .options import Options, refuse_unused
 
 
@@ -43,11 +43,6 @@ def as_matrix(x: Any, blueprint: Blueprint) -> Matrix:
     if blueprint.missing == "nipals":
         matrix.mark_gaps()
     return matrix
-
-
-def draws_folds(cv: Any) -> bool:
-    """Whether the splits are ours to choose, and so to keep replicates together."""
-    return not (gives_labels(cv) or is_splitter(cv))
 
 
 def _takes_nipals(options: Options) -> bool:

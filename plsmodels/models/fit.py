@@ -27,7 +27,7 @@ from . import summaries
 from .core import About
 from .data import Data
 from .diagnostics import Diagnostics
-from .folds import gives_labels
+from .folds import draws_folds, gives_labels
 from .options import Options, check_common
 from .presenters import labelled
 from .training import Plan, Trained
@@ -86,8 +86,8 @@ class Fit(Diagnostics):
         """Fit again with some arguments changed.
 
         A change of ``formula``, ``data``, ``groups``, ``weights``, ``subset``,
-        ``missing`` or ``family`` reads the table as it now is. Any other uses the fit's
-        own copy.
+        ``missing`` or ``family`` reads the table as it now is, as does one of ``cv`` to
+        or from given folds. Any other uses the fit's own copy.
         """
         trained = self._trained
         known = [*trained.options, "data"]
@@ -104,8 +104,9 @@ class Fit(Diagnostics):
             and not isinstance(options["ncomp"], str)
         ):
             options["max_ncomp"] = None
+        schemes = options["cv"], trained.options["cv"]
         new_folds = "cv" in changes and (
-            gives_labels(options["cv"]) or data.design.folds is not None
+            any(map(gives_labels, schemes)) or len(set(map(draws_folds, schemes))) > 1
         )
         stale = new_folds or any(name in changes for name in Data.SHAPED_BY)
         return self._create(table, options, None if stale else data)

@@ -14,6 +14,9 @@ from ..outcomes.base import Outcome
 from ..resampling.splits import Scheme
 from .options import count
 
+#: For an error about groups, which the user may not have given.
+FOUND_GROUPS = "Without groups=, replicates are the groups; fit.notes names them."
+
 
 def is_splitter(cv: Any) -> bool:
     return hasattr(cv, "get_n_splits")
@@ -24,6 +27,11 @@ def gives_labels(cv: Any) -> bool:
     if isinstance(cv, str):
         return cv != "loo"
     return hasattr(cv, "__len__") and not is_splitter(cv)
+
+
+def draws_folds(cv: Any) -> bool:
+    """Whether the splits are ours to choose, and so to keep replicates together."""
+    return not (gives_labels(cv) or is_splitter(cv))
 
 
 def _as_labels(scheme: Scheme) -> Scheme:
@@ -45,7 +53,8 @@ def _as_labels(scheme: Scheme) -> Scheme:
         if np.isin(units[test], units[train]).any():
             raise PlsError(
                 "The splitter given as cv= trains and tests on the same group or row. "
-                "Use a group-aware splitter such as GroupKFold, or a fold count."
+                "Use a group-aware splitter such as GroupKFold, or a fold count. "
+                + FOUND_GROUPS
             )
         labels[test] = fold
     partition = sum(len(test) for _, test in pairs) == scheme.n and labels.min() >= 0
@@ -67,7 +76,7 @@ def scheme_for(
         ):
             raise PlsError(
                 "The folds given as cv= split a group between training and testing. "
-                "Give each group one fold, or pass a fold count."
+                f"Give each group one fold, or pass a fold count. {FOUND_GROUPS}"
             )
         scheme = replace(plain, labels=labels)
     elif is_splitter(cv):

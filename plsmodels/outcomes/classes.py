@@ -91,7 +91,7 @@ def calibration_factor(logp: Array, truth: Array, weights: Array) -> Array:
     floor = 1e-6 / (1 - gaps.min((-1, -2)))
     # The leading class has no gap, so its odds are 1 whatever the factor.
     if logp.shape[-2] == 2:
-        gaps, known = gaps.sum(-2, keepdims=True), known.all(-2, keepdims=True)
+        gaps, known = gaps.sum(-2, keepdims=True), np.min(known, -2, keepdims=True)
     else:
         order = np.argsort(logp, -2)[..., :-1, :]
         gaps, known = (np.take_along_axis(a, order, -2) for a in (gaps, known))

@@ -50,7 +50,7 @@ def continuum(task: Task, ncomp: int) -> Path:
     alpha = task.parameter
     if alpha in (0.5, 1):
         return (pls if alpha == 0.5 else pca)(task, ncomp)
-    spectrum = Spectrum(task.start_with_gram(ncomp))
+    spectrum = Spectrum.of(task, ncomp)
     values = spectrum.values[:, :, None]
     cross = spectrum.response * np.sqrt(values)
     if alpha == 0:

@@ -20,15 +20,15 @@ def _by_svd(path: Path, ncomp: int) -> Array:
 
 
 def pca(task: Task, ncomp: int) -> Path:
-    path = task.start(ncomp) if task.precise else task.start_with_gram(ncomp)
     if task.precise:
+        path = task.start(ncomp)
         weights = _by_svd(path, ncomp)
         weights *= sign_of_largest(weights @ flip(path.space.weights(path.residual)))
         for pick in np.eye(ncomp, weights.shape[2]):
             path.add(pick[None] @ weights)
         return path
-    spectrum = Spectrum(path, ncomp)
-    found = spectrum.values.shape[-1]
+    spectrum = Spectrum.leading(task, ncomp)
+    path, found = spectrum.path, spectrum.values.shape[-1]
     signs = sign_of_largest(flip(spectrum.response))[..., 0]
     for pick in np.eye(ncomp, found):
         spectrum.follow(pick * signs)

@@ -12,7 +12,7 @@ from .pls import response_mixes
 
 
 def rrr(task: Task, ncomp: int) -> Path:
-    spectrum = Spectrum(task.start_with_gram(ncomp))
+    spectrum = Spectrum.of(task, ncomp)
     fitted = response_mixes(spectrum.response, spectrum.response) @ spectrum.response
     strength = dot(fitted, fitted)
     fitted *= (strength > 1e-14 * strength[..., :1])[..., None]

@@ -40,8 +40,8 @@ def singular_features(task: Task) -> tuple[Array, Array]:
     """
 
     def compute() -> tuple[Array, Array]:
-        path, shape = task.start_with_gram(0), task.problems.shape
-        spectrum = Spectrum(path)
+        spectrum, shape = Spectrum.of(task, 0), task.problems.shape
+        path = spectrum.path
         rank = int((spectrum.values > 0).sum(-1).max())
         scores = np.concatenate([path.basis, spectrum.scores[:, :, :rank]], 2)
         features = path.space.values(scores).reshape(
