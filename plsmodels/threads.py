@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, Generic, TypeVar
 
+from .arrays import spans
+
 S = TypeVar("S")
 T = TypeVar("T")
 
@@ -40,6 +42,23 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _in_runs(function: Callable[[S], T], items: list[S], count: int) -> list[T]:
+    """Each thread takes a few long runs, since every hand-over costs a wait."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    stop = threading.Event()
+
+    def run(part: slice) -> list[T]:
+        return [function(item) for item in items[part] if not stop.is_set()]
+
+    with ThreadPoolExecutor(count) as pool:
+        try:
+            parts = spans(len(items), len(items) // (5 * count))
+            return [each for found in pool.map(run, parts) for each in found]
+        finally:  # after an error or Ctrl-C, start nothing more
+            stop.set()
+
+
 def in_threads(function: Callable[[S], T], items: Iterable[S]) -> list[T]:
     """``map``, on no more cores than BLAS is allowed, which it gives up meanwhile."""
     items = list(items)
@@ -49,9 +68,7 @@ def in_threads(function: Callable[[S], T], items: Iterable[S]) -> list[T]:
         cores = min((each.num_threads for each in _blas().lib_controllers), default=1)
         if (count := min(cores, len(items), MOST_THREADS)) < 2:
             return list(map(function, items))
-        from concurrent.futures import ThreadPoolExecutor
-
-        with _blas().limit(limits=cores // count), ThreadPoolExecutor(count) as pool:
-            return list(pool.map(function, items))
+        with _blas().limit(limits=cores // count):
+            return _in_runs(function, items, count)
     finally:
         _busy.release()

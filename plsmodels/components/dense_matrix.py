@@ -22,15 +22,18 @@ def _shifted(x: Array, origin: Array, order: Array | None) -> Array:
         np.subtract(x[rows if order is None else order[rows]], origin, out=out[rows])
 
     def by_columns(cols: slice) -> None:
-        block = x.T[cols] if order is None else x.T[cols].take(order, 1)
-        np.subtract(block, origin[cols, None], out=out.T[cols])
+        if order is None:
+            np.subtract(x.T[cols], origin[cols, None], out=out.T[cols])
+        else:  # shifting first brings the block into the cache in order
+            block = x.T[cols] - origin[cols, None]
+            block.take(order, 1, out.T[cols], "wrap")
 
     if x.size < LARGE and order is None:
         np.subtract(x, origin, out=out)
     elif x.strides[0] < x.strides[1]:
-        in_threads(by_columns, spans(p, BLOCK // 2 // n))
+        in_threads(by_columns, spans(p, BLOCK // 4 // n))
     else:
-        in_threads(by_rows, spans(n, BLOCK // 2 // p))
+        in_threads(by_rows, spans(n, BLOCK // 8 // p))
     return out
 
 
@@ -150,7 +153,7 @@ class DenseMatrix(Matrix):
 
         def product(piece: tuple[slice, slice]) -> Array:
             own, block = v[piece[0], :, piece[1]], self.rows(rows[piece])
-            if own.shape[1] > 3:
+            if own.shape[1] > 3 or block.strides[-1] < block.strides[-2]:
                 return own @ block
             return (own[:, :, None] @ block[:, None])[:, :, 0]  # faster one at a time
 

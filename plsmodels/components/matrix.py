@@ -102,9 +102,12 @@ class Matrix(ABC):
 
     def gram_passes(self, training: Training) -> float:
         """About how many times ``column_gram`` would do the work of one whole X'X."""
-        shared = self._folds is not None and training.removed.any()
-        # Other pieces of the job will use the same sums.
-        passes = min(len(training) / 10, 1) if shared else 1
+        if self._folds is None:
+            return 1 + np.count_nonzero(training.removed) / self.shape[0]
+        # The folds' sums serve the fit, and every piece of its validation.
+        if not training.removed.any():
+            return 0.6
+        passes = min(len(training) / 10, 1)
         return passes + np.count_nonzero(self._leaving(training)[1]) / self.shape[0]
 
     def _grams_by_fold(self, folds: Array, base: Array) -> Array:
@@ -127,6 +130,8 @@ class Matrix(ABC):
         kept = vars(self).get(name)
         if not (kept and kept[0] is self._folds and np.array_equal(key, kept[1])):
             kept = vars(self)[name] = self._folds, key, compute(self._fold_labels())
+        if not training.removed.any():
+            return np.repeat(kept[2].sum(0)[None], len(training), 0), training.removed
         whole, rest = self._leaving(training)
         return np.einsum("fk,k...->f...", 1.0 - whole, kept[2]), rest
 

@@ -114,12 +114,13 @@ class Report:
         """(F, P, p), without the memory that the components' shares take."""
         if self.style == "opls":
             return np.sqrt(self.vip_shares(gains)[:, :, 0])
-        shares = self.weights.shape[-1] * ratio(gains, gains.sum(-1, keepdims=True))
-        shares = np.repeat(shares, self.weights.shape[-2], -1)[..., None, :]
-        squares = np.square(self.weights).reshape(
-            *shares.shape[:2], -1, self.weights.shape[-1]
-        )
-        return np.sqrt(shares @ squares)[..., 0, :]
+        weights = self.weights
+        shares = weights.shape[-1] * ratio(gains, gains.sum(-1, keepdims=True))
+        squares = np.empty((*weights.shape[:2], 1, weights.shape[-1]))
+        for f, own in enumerate(np.repeat(shares, weights.shape[-2], -1)):
+            flat = weights[f].reshape(*own.shape, -1)  # one at a time, within the cache
+            squares[f] = own[:, None] @ np.square(flat)
+        return np.sqrt(squares[:, :, 0], out=squares[:, :, 0])
 
     def vip_shares(self, gains: Array) -> Array:
         """For OPLS, the predictive VIP: ropls takes it from the predictive loading."""

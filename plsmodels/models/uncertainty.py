@@ -57,6 +57,13 @@ class Intervals(Resampled):
         coef = coef.reshape(-1, found.coef.shape[-1])
         return [found.vip, coef][: 1 + self._has_coefficients()]
 
+    def _stretches(self, draws: list[Array], refits: Estimates) -> list[float]:
+        """Predictors count per standard deviation, and the fixed terms not at all."""
+        fixed = np.zeros(len(self._coefficient_terms) - len(self._terms))
+        per_sd = np.tile(np.append(fixed, self._scaling.sd), len(self._link_names))
+        units = np.ones(1), per_sd
+        return list(map(estimates.shortfall, draws, self._draws(refits), units))
+
     def _uncertainty(
         self, tables: list[Columns], found: Estimates, level: float, method: str
     ) -> Uncertainty:
@@ -112,32 +119,19 @@ class Intervals(Resampled):
         )
         scheme = self._reseeded(trained.plain, seed, groups)
         require_classes_to_spare(trained.design, scheme)
-        workers = trained.workers("Bootstrapping")
-        found = estimates.bootstrap(trained.study, procedure, scheme, n, workers)
-        size, draws = procedure.ncomp, self._draws(found)
-        folds = replace(scheme, count=estimates.YARDSTICK_FOLDS).split(
-            trained.study.weights
-        )
+        workers, study = trained.workers("Bootstrapping"), trained.study
+        points = self._point_estimates(procedure.ncomp, False)
+        folds = replace(scheme, count=estimates.YARDSTICK_FOLDS).split(study.weights)
         # A jackknife overstates the spread of a selection, which resamples vary enough.
-        stretches = [1.0, 1.0]
+        refits = None
         if not trained.recipe.selects:
-            refits = estimates.refit(
-                trained.study, procedure, folds.training, False, workers
-            )
-            # Predictors count per standard deviation, and the fixed terms not at all.
-            fixed = np.zeros(len(self._coefficient_terms) - len(self._terms))
-            units = [
-                np.ones(1),
-                np.tile(np.append(fixed, self._scaling.sd), len(self._link_names)),
-            ]
-            stretches = list(
-                map(estimates.shortfall, draws, self._draws(refits), units)
-            )
+            refits = estimates.refit(study, procedure, folds.training, False, workers)
+        found = estimates.bootstrap(study, procedure, scheme, n, workers)
+        draws = self._draws(found)
+        stretches = [1.0, 1.0] if refits is None else self._stretches(draws, refits)
         tables = [
-            estimates.widened_percentiles(estimate, own, stretch, len(folds) - 1, level)
-            for estimate, own, stretch in zip(
-                self._point_estimates(size, False), draws, stretches
-            )
+            estimates.widened_percentiles(*each, len(folds) - 1, level)
+            for each in zip(points, draws, stretches)
         ]
         return self._uncertainty(tables, found, level, f"Bootstrap of {n} resamples")
 
