@@ -143,10 +143,8 @@ def race(name, ours, *peers):
     for peer in peers:
         if (found := peer.measure()) is None:
             continue
-        theirs, ratio = (
-            np.ravel(found[0]).astype(float),
-            found[1] / peer.share / seconds,
-        )
+        theirs = np.ravel(found[0]).astype(float)
+        ratio = found[1] / peer.share / seconds
         own = np.ravel(answer)[: len(theirs)].astype(float)
         differs = np.abs(own - theirs).max() / np.abs(theirs).max()
         label = peer.name + "*" * (peer.share < 1)

@@ -37,10 +37,8 @@ def real_data():
 def noise(seed, n, p):
     """Outcomes that depend on nothing, or like ``confounded`` on z."""
     rng = np.random.default_rng(seed)
-    z, (death, censoring) = (
-        rng.normal(size=n),
-        rng.exponential(size=(2, n)) * [[1], [2]],
-    )
+    z = rng.normal(size=n)
+    (death, censoring) = rng.exponential(size=(2, n)) * [[1], [2]]
     return {
         "X": rng.normal(size=(n, p)),
         "confounded": rng.normal(size=(n, p)) + z[:, None],

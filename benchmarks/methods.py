@@ -128,12 +128,10 @@ def splines(x, y, new):
 def nipals(x, y, new):
     mean, level = np.nanmean(x, 0), y.mean()
     seen, seen_new = 1.0 * ~np.isnan(x), 1.0 * ~np.isnan(new)
-    x, new, y, found = (
-        np.nan_to_num(x - mean),
-        np.nan_to_num(new - mean),
-        y[:, 0] - level,
-        [level],
-    )
+    x = np.nan_to_num(x - mean)
+    new = np.nan_to_num(new - mean)
+    y = y[:, 0] - level
+    found = [level]
     for _ in range(NCOMP):
         w = y @ x / (y**2 @ seen)
         w /= np.linalg.norm(w)

@@ -249,10 +249,8 @@ def standardised(x):
 
 def per_gene(name, data, outcomes, ours, slope, aim):
     """Bastien's first weights. The peer fits 33 genes for each of the 3 components."""
-    x, scores = (
-        standardised(arrays(data, outcomes)[0][:, :33]),
-        standardised(ours().scores().to_numpy()),
-    )
+    x = standardised(arrays(data, outcomes)[0][:, :33])
+    scores = standardised(ours().scores().to_numpy())
 
     def weights():
         first = ours().loading_weights().iloc[:33, 0]

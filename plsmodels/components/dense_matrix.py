@@ -153,7 +153,7 @@ class DenseMatrix(Matrix):
 
         def product(piece: tuple[slice, slice]) -> Array:
             own, block = v[piece[0], :, piece[1]], self.rows(rows[piece])
-            if own.shape[1] > 3 or block.strides[-1] < block.strides[-2]:
+            if own.shape[1] > 3:
                 return own @ block
             return (own[:, :, None] @ block[:, None])[:, :, 0]  # faster one at a time
 
@@ -175,10 +175,8 @@ class DenseMatrix(Matrix):
     def _moments_of(self, weights: Array, cols: slice) -> tuple[Array, Array]:
         x = self._x[:, cols]
         first, *others = spans(len(x), BLOCK // 4 // x.shape[1])
-        sums, squares = (
-            weights[:, first] @ x[first],
-            weights[:, first] @ np.square(x[first]),
-        )
+        sums = weights[:, first] @ x[first]
+        squares = weights[:, first] @ np.square(x[first])
         for rows in others:
             sums += weights[:, rows] @ x[rows]
             squares += weights[:, rows] @ np.square(x[rows])

@@ -198,10 +198,8 @@ class Selected(Operator):
     def __init__(self, problems: Problems, power: float, chosen: Array) -> None:
         self.problems, self.power = problems, power
         self.chosen, self.width = chosen, chosen.shape[-1]
-        self.block, weights = (
-            problems.matrix.columns(chosen),
-            problems.weights[..., None],
-        )
+        self.block = problems.matrix.columns(chosen)
+        weights = problems.weights[..., None]
         self._squares = (np.square(self.block) @ weights)[..., 0]
         sums = (self.block @ weights)[..., 0]
         scatter = problems.scatter(sums, self._squares, self._squares, chosen)

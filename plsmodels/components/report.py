@@ -151,11 +151,9 @@ class Components:
 def _means_and_deviations(problems: Problems) -> tuple[Array, Array]:
     """Of the fixed terms and the predictors, side by side: (F, 1, k + p)."""
     mean, scatter = problems.moments
-    z, weights, total = (
-        problems.target.z[0],
-        problems.weights,
-        problems.total[..., None],
-    )
+    z = problems.target.z[0]
+    weights = problems.weights
+    total = problems.total[..., None]
     z_mean = weights @ z.T / total
     z_variance = np.maximum(weights @ z.T**2 - total * z_mean**2, 0) / (total - 1)
     means = [z_mean + problems.target.z_origin, mean + problems.matrix.origin]

@@ -19,11 +19,9 @@ def _root_weights(path: Path) -> Array:
 
 def _gram(path: Path) -> Array:
     """E'E or EE', whichever the path's space holds."""
-    space, basis, dual = (
-        path.space,
-        path.basis[:, :, : path.k],
-        path.dual[:, :, : path.k],
-    )
+    space = path.space
+    basis = path.basis[:, :, : path.k]
+    dual = path.dual[:, :, : path.k]
     if isinstance(space, ColumnSpace):
         explained = space.weights(dual)
         return space.gram - flip(explained) @ explained

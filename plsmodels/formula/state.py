@@ -170,10 +170,8 @@ def _read_response(state: Any) -> Response:
     reader, kind = _Reader(state["inputs"], {}), state["kind"]
     names, classes = _read_labels(state["names"]), None
     if kind == "classes":
-        classes, nodes = (
-            _read_levels(state["classes"]),
-            [reader.labels(*state["nodes"])],
-        )
+        classes = _read_levels(state["classes"])
+        nodes = [reader.labels(*state["nodes"])]
         width = 1
     else:
         read = [reader.numbers(node) for node in state["nodes"]]

@@ -107,11 +107,9 @@ class ClassFit(Fit):
             weights, index = held.weight[order], self._index[held.row[order]]
         else:
             rows, usable, eta, (y,) = self._judged(newdata, self.ncomp)
-            logp, weights, index = (
-                self._predictions(eta),
-                np.ones(len(y)),
-                rows.index[usable],
-            )
+            logp = self._predictions(eta)
+            weights = np.ones(len(y))
+            index = rows.index[usable]
         return code(y).astype(int), code(logp.argmax(0)), weights, index
 
     def confusion(self, newdata: Any = None) -> pd.DataFrame:

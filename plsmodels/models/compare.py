@@ -211,10 +211,8 @@ def compare(
     else:
         if repeats != 1:
             raise PlsError("repeats= cannot be used with n=. Raise n instead.")
-        share, stratify = (
-            0.5 if train_size is None else train_size,
-            stratify is None or stratify,
-        )
+        share = 0.5 if train_size is None else train_size
+        stratify = stratify is None or stratify
         plain = lead._reseeded(trained.plain, seed)
         found = [
             list(

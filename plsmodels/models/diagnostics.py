@@ -91,10 +91,8 @@ class Diagnostics(Intervals):
         if limits == "moment":
             return [t2, distances.box_limit(q, alpha)]
         fetch, z, *_ = self._rows_to_judge(None)
-        residuals, weights = (
-            geometry.split(fetch(slice(None)), z)[1],
-            self._trained.study.weights,
-        )
+        residuals = geometry.split(fetch(slice(None)), z)[1]
+        weights = self._trained.study.weights
         return [t2, distances.jackson_mudholkar_limit(residuals, weights, alpha)]
 
     def outliers(

@@ -138,10 +138,8 @@ class Extractors(FitCore):
             For OPLS, the importance in the orthogonal components. The default is
             that in the predictive one, as in ropls.
         """
-        found, opls = (
-            self._components(self._size(ncomp)),
-            self._about.score_style == "opls",
-        )
+        found = self._components(self._size(ncomp))
+        opls = self._about.score_style == "opls"
         shares = found.vip_shares
         if flag("orthogonal", orthogonal):
             if not opls or len(found.weights) < 2:
@@ -296,10 +294,8 @@ class Extractors(FitCore):
 
         A row for each of ``points`` values over each training range.
         """
-        splines, slopes = (
-            self._splines(),
-            self._shown(self._linear(self._size(ncomp)).on_x),
-        )
+        splines = self._splines()
+        slopes = self._shown(self._linear(self._size(ncomp)).on_x)
         values, basis = splines.grid(count("points", points, 2))
         basis = basis - self._scaling.center[splines.columns][:, None]
         effects = np.einsum("jgb,djb->djg", basis, slopes[:, splines.columns])

@@ -151,10 +151,8 @@ def procedure_for(
     options: Options, outcome: Outcome, method: Method, width: int
 ) -> Procedure:
     """The candidates, with ``ncomp`` as asked and not yet fitted to the data's size."""
-    selects, parameters = (
-        _grid("select", options["select"]),
-        _parameters(options, method, width),
-    )
+    selects = _grid("select", options["select"])
+    parameters = _parameters(options, method, width)
     asked = [("select", each) for each in selects]
     if method.parameter == "keep":
         asked += [

@@ -36,11 +36,9 @@ _RULES = {
 
 def _facts(fit: Fit, validation: str) -> list[str]:
     trained = fit._trained
-    procedure, recipe, total = (
-        trained.procedure,
-        trained.recipe,
-        trained.study.weights.sum(),
-    )
+    procedure = trained.procedure
+    recipe = trained.recipe
+    total = trained.study.weights.sum()
     rows = f"Rows: {fit.nobs}" + (
         f" (weights sum to {total:g})" if total != fit.nobs else ""
     )

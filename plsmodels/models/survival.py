@@ -265,10 +265,8 @@ class SurvivalFit(Fit):
 
     def _training_measures(self) -> dict[str, float]:
         trained = self._trained
-        target, curves = (
-            trained.study.target,
-            trained.validated or not self._outcome.calibrate,
-        )
+        target = trained.study.target
+        curves = trained.validated or not self._outcome.calibrate
         return self._judge(
             trained.solution.link,
             target.y[0],
@@ -290,17 +288,13 @@ class SurvivalFit(Fit):
         grid = self._usual_times if times is None else _times(times)
         if newdata is None:
             held, outcome = self._trained.honest, self._outcome
-            clock, risk = (
-                outcome.over_time(held, grid),
-                outcome.standardised(held)[0, 0],
-            )
+            clock = outcome.over_time(held, grid)
+            risk = outcome.standardised(held)[0, 0]
             survival = outcome.curves(held, grid)[0]
         else:
             link, y, strata = self._test_rows(newdata, self.ncomp)
-            clock, risk = (
-                OverTime(y[0], y[1], np.ones(len(strata)), grid),
-                link(self.ncomp)[0],
-            )
+            clock = OverTime(y[0], y[1], np.ones(len(strata)), grid)
+            risk = link(self.ncomp)[0]
             survival = self._baseline(self.ncomp).survival(
                 self._calibrated(link, self.ncomp), strata, grid
             )
@@ -331,17 +325,13 @@ class SurvivalFit(Fit):
         times, survival, at_risk, table = group_curves(
             time, event, held.weight, group, k
         )
-        labels, columns = (
-            pd.Categorical.from_codes(group[order], pd.Index(names), ordered=True),
-            pd.Index(names, name="group"),
-        )
+        labels = pd.Categorical.from_codes(group[order], pd.Index(names), ordered=True)
+        columns = pd.Index(names, name="group")
         index = pd.Index(times, name="time")
         sizes = pd.DataFrame(table, columns)
         if (trained.study.weights % 1 == 0).all():
-            sizes, at_risk = (
-                sizes.astype({"n": int, "events": int}),
-                at_risk.astype(int),
-            )
+            sizes = sizes.astype({"n": int, "events": int})
+            at_risk = at_risk.astype(int)
         return RiskGroups(
             pd.Series(labels, self._index[held.row[order]], name="group"),
             sizes,

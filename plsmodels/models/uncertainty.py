@@ -144,11 +144,9 @@ class Intervals(Resampled):
         deviation, as R's ``jack.test`` does for a scaled fit. The ``t`` and ``p_value``
         columns are indicative only.
         """
-        trained, level, scaled = (
-            self._trained,
-            fraction("level", level),
-            flag("scaled", scaled),
-        )
+        trained = self._trained
+        level = fraction("level", level)
+        scaled = flag("scaled", scaled)
         trained.scheme("The jackknife")
         training = trained.splits.training
         procedure = self._settled(ncomp, len(training), "This jackknife", "fewer folds")

@@ -44,11 +44,9 @@ class Geometry:
     @classmethod
     def of(cls, solution: Solution, size: int, *, gaps: bool) -> Geometry:
         problems, report = solution.problems, solution.report(size)
-        matrix, target, weights = (
-            problems.matrix,
-            problems.target,
-            problems.weights[0, 0],
-        )
+        matrix = problems.matrix
+        target = problems.target
+        weights = problems.weights[0, 0]
         z, freedom = target.z[0], weights.sum() - 1
         onto_z = _whitener(z, weights)
         onto_z = onto_z.T @ (onto_z @ z) * weights

@@ -114,11 +114,9 @@ class GlmLikelihood(Likelihood):
         shifted, weighted_y = offset.any(), y * weights
 
         def objective(coef: Array, index: Array) -> tuple[Array, Array, Array]:
-            x, w, observed = (
-                some(features, index),
-                some(weights, index),
-                some(weighted_y, index),
-            )
+            x = some(features, index)
+            w = some(weights, index)
+            observed = some(weighted_y, index)
             eta = coef.reshape(len(coef), self.blocks, -1) @ x
             if shifted:
                 eta += some(offset, index)
@@ -157,10 +155,8 @@ class GlmLikelihood(Likelihood):
         rescued = np.zeros((len(sizes), len(features)), dtype=bool)
         start = self.start(features[:, : path.k])
         for c, size in enumerate(sizes):
-            used, start = (
-                features[:, : path.k + size],
-                self.extend(start, path.k + size),
-            )
+            used = features[:, : path.k + size]
+            start = self.extend(start, path.k + size)
             estimate = self.fit(used, start, firth=firth)
             # Firth's objective can have several peaks, and a separated likelihood has
             # none. The answer then depends on the start, so those start from zero.

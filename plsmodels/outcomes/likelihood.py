@@ -124,8 +124,6 @@ class Likelihood(ABC):
         estimate = Estimate(start[which], np.zeros(len(which)), hopeful.copy())
         if hopeful.any():
             found = self.fit(features[hopeful], start[which[hopeful]], which[hopeful])
-            estimate.coef[hopeful], estimate.converged[hopeful] = (
-                found.coef,
-                found.converged,
-            )
+            estimate.coef[hopeful] = found.coef
+            estimate.converged[hopeful] = found.converged
         return estimate

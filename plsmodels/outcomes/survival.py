@@ -32,10 +32,8 @@ def shrunken(predictions: Array, factor: Array | float) -> Array:
 
 def centred_risks(held: HeldOut) -> Array:
     """Each fold's linear predictors (F, P, C, n), centred within each stratum."""
-    eta, weights = (
-        held.predictions[:, :, :, 0].copy(),
-        held.training.weights[:, None, None],
-    )
+    eta = held.predictions[:, :, :, 0].copy()
+    weights = held.training.weights[:, None, None]
     for stratum in np.unique(held.target.strata):
         inside = (held.target.strata == stratum)[None, :, None]
         eta -= (

@@ -94,12 +94,10 @@ def _collect(
                 np.empty((count, *a.shape[1:]), a.dtype) for a in (coef, vip)
             )
         own = slice(at, at := at + len(coef))
-        coefs[own], vips[own], uses, failures = (
-            coef,
-            vip,
-            uses + used,
-            failures + failed,
-        )
+        coefs[own] = coef
+        vips[own] = vip
+        uses = uses + used
+        failures = failures + failed
     return Estimates(np.moveaxis(coefs[:at], 0, -1), vips[:at].T, uses / at, failures)
 
 

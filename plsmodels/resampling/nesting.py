@@ -101,10 +101,8 @@ def nest(
 
     Also gives the candidates (F, limits) that the folds chose.
     """
-    outer, procedure = (
-        Splits(held.training, held.rows, held.weights),
-        procedure.measuring(),
-    )
+    outer = Splits(held.training, held.rows, held.weights)
+    procedure = procedure.measuring()
     parts = list(spans(len(outer), nested_at_once(study, procedure, inner.size)))
     # The workers share out the outer folds, or else the fits inside them.
     within, folds = workers if len(parts) == 1 else ALONE, np.arange(len(outer))

@@ -44,10 +44,8 @@ def _row_orders(scheme: Scheme, places: slice) -> Array:
         return _within(scheme.labels, keys[:, 0])
     if not scheme.drawn or scheme.strata is None:
         return np.argsort(keys[:, 0])
-    alike, by_fold = (
-        _within(scheme.strata, keys[:, 0]),
-        _within(scheme.fold_labels(), keys[:, 1]),
-    )
+    alike = _within(scheme.strata, keys[:, 0])
+    by_fold = _within(scheme.fold_labels(), keys[:, 1])
     return np.take_along_axis(alike, by_fold, 1)
 
 
@@ -127,10 +125,8 @@ def _require_room(study: Study, scheme: Scheme) -> None:
         remedy = "Average each group's rows, or keep an equal number from each"
     elif scheme.labels is not None:
         orders = _row_orders(scheme, slice(0, 20))
-        cause, remedy = (
-            "it is constant within each given fold",
-            "Pass those labels as groups=",
-        )
+        cause = "it is constant within each given fold"
+        remedy = "Pass those labels as groups="
     else:
         return
     if all((y[:, order] == y).all() for order in orders):

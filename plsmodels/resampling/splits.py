@@ -75,11 +75,9 @@ class Splits:
 
     def inside(self, outer: Splits, fold: int) -> Splits:
         """These splits of a fold's training rows, restated in terms of all the rows."""
-        kept, own, left = (
-            outer.kept(fold),
-            self.training,
-            outer.training[fold : fold + 1],
-        )
+        kept = outer.kept(fold)
+        own = self.training
+        left = outer.training[fold : fold + 1]
         rows = np.hstack([kept[own.rows], left.rows.repeat(len(self), 0)])
         removed = np.hstack([own.removed, left.removed.repeat(len(self), 0)])
         return Splits(Training(left.base, rows, removed), kept[self.rows], self.weights)
@@ -185,10 +183,8 @@ class Scheme:
             )
             # Spacing the training units evenly gives each stratum its share.
             units = places.max() + 1
-            wanted, phase = (
-                int(np.clip(round(share * units), 2, units - 1)),
-                rng.integers(units),
-            )
+            wanted = int(np.clip(round(share * units), 2, units - 1))
+            phase = rng.integers(units)
             trains = ((places + 1) * wanted + phase) // units > (
                 places * wanted + phase
             ) // units

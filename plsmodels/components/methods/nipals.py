@@ -20,10 +20,8 @@ class GappedPath(Path):
     def __init__(self, task: Task, ncomp: int) -> None:
         super().__init__(task.space("products"), ncomp)
         problems = task.problems
-        self._gaps, self._row_weights = (
-            problems.matrix.gaps,
-            problems.weights[:, :, None],
-        )
+        self._gaps = problems.matrix.gaps
+        self._row_weights = problems.weights[:, :, None]
         # X ≈ basis' × slopes. The first term is the column means.
         self._slopes = np.zeros((*self.basis.shape[:3], task.operator.width))
         mean = task.operator.slopes(problems.moments[0][:, :, None])

@@ -23,9 +23,7 @@ def simpls(task: Task, ncomp: int) -> Path:
             loading = loading - (loading @ flip(images)) @ loadings
         image = path.space.kernel(loading)
         shrink = ratio(1.0, np.sqrt(np.abs(dot(loading, image))))[..., None]
-        loadings[:, :, a : a + 1], images[:, :, a : a + 1] = (
-            loading * shrink,
-            image * shrink,
-        )
+        loadings[:, :, a : a + 1] = loading * shrink
+        images[:, :, a : a + 1] = image * shrink
         cross = cross - (cross @ flip(images)) @ loadings
     return path
