@@ -13,9 +13,9 @@ from plsmodels.errors import DataError, DataWarning, PlsError
 SHAPES = [(40, 150), (300, 12)]
 
 
-def pair(n, p, seed=0):
+def pair(n, p, seed=0, density=0.3):
     rng = np.random.default_rng(seed)
-    x = rng.gamma(2, size=(n, p)) * (rng.random((n, p)) < 0.3)
+    x = rng.gamma(2, size=(n, p)) * (rng.random((n, p)) < density)
     x[:, 3], x[:, 4] = 0, 7  # an empty column and a constant one
     x[:, 5] = 1e7 + rng.normal(size=n)
     y = x[:, :3].sum(1) + x[:, 5] - 1e7 + rng.normal(size=n)
@@ -106,3 +106,13 @@ def test_neither_x_nor_a_gram_matrix_is_ever_dense(shape):
     tracemalloc.stop()
     assert table["error"][3] < 0.4
     assert peak < 8 * 4000**2 / 2
+
+
+@pytest.mark.parametrize("shape", [(60, 900), (900, 120)])
+@pytest.mark.parametrize("density", [0.03, 0.3])
+def test_gram_matrices_by_sparse_products_or_dense_blocks(shape, density):
+    options = {"method": "pca", "scale": True, "weights": np.arange(shape[0]) % 3 + 1}
+    tables = pair(*shape, density=density)
+    ours, dense = (plsr("y ~ X", data, 3, **options) for data in tables)
+    same(ours.coef(), dense.coef())
+    same(ours.cv.table, dense.cv.table)

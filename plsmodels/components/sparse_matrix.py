@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -67,30 +66,14 @@ class SparseMatrix(Matrix):
             squares += block.T @ weights[:, rows].T
         return self.left(weights), np.ascontiguousarray(squares.T)
 
-    def _column_blocks(self) -> Iterator[tuple[slice, Array]]:
-        n, p = self.shape
-        by_column = self.x.tocsc()
-        for cols in spans(p, max(BLOCK // n, 256)):
-            yield cols, by_column[:, cols].toarray()
-
     def row_gram(self, scale: Array | None) -> Array:
-        n, p = self.shape
-        scale = np.ones((1, p)) if scale is None else scale
-        grams = np.zeros((len(scale), n, n))
-        for cols, block in self._column_blocks():
-            for gram, each in zip(grams, scale, strict=True):
-                scaled = block * each[cols]
-                gram += scaled @ scaled.T
-        return grams
+        by_column = self.x.T.tocsr()
+        squares = np.ones((1, self.shape[1])) if scale is None else scale**2
+        return np.array([_gram(by_column, each) for each in squares])
 
     def _gram_of(self, rows: Array, weights: Array) -> Array:
-        p = self.shape[1]
-        grams = np.zeros((len(rows), p, p))
-        for gram, own, w in zip(grams, rows, weights, strict=True):
-            for part in spans(len(own), max(BLOCK // p, 256)):
-                block = self.x[own[part]].toarray()
-                gram += (block.T if (w[part] == 1).all() else block.T * w[part]) @ block
-        return grams
+        each = zip(rows, weights, strict=True)
+        return np.array([_gram(self.x[own], w) for own, w in each])
 
     def columns(self, index: Array) -> Array:
         distinct, place = np.unique(index, return_inverse=True)
@@ -100,6 +83,21 @@ class SparseMatrix(Matrix):
                 'sparse matrix dense. Lower ncomp, or use select= or method="pls".'
             )
         return self.x[:, distinct].T.toarray(order="C")[place.reshape(index.shape)]
+
+
+def _gram(x: Any, weights: Array) -> Array:
+    """``x' W x`` of a CSR array: by sparse products, or else by small dense blocks."""
+    (n, p), stored = x.shape, np.diff(x.indptr).astype(float)
+    if 100 * stored @ stored < n * p * p:  # BLAS does 100 products in the time of one
+        weighted = x.copy()
+        weighted.data *= np.repeat(weights, np.diff(x.indptr))
+        return (x.T.tocsr() @ weighted).toarray()
+    gram = np.zeros((p, p))
+    for rows in spans(n, max(BLOCK // p, 256)):
+        block = x[rows].toarray()
+        block *= np.sqrt(weights[rows, None])
+        gram += block.T @ block
+    return gram
 
 
 def _shift_full_columns(x: Any) -> Array:

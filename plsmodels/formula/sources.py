@@ -68,8 +68,8 @@ class Vectors(Source):
 
     def __init__(self, vectors: list[Any], labels: pd.Index) -> None:
         self.vectors, self.labels, self.height = vectors, labels, len(vectors[0])
-        kinds = list(map(attrgetter("dtype.kind"), vectors))
-        self.numeric = _flags(kinds, lambda kind: kind in NUMERIC_KINDS)
+        dtypes = list(map(attrgetter("dtype"), vectors))
+        self.numeric = _flags(dtypes, lambda dtype: dtype.kind in NUMERIC_KINDS)
 
     def column(self, at: int) -> Any:
         return self.vectors[at]
