@@ -74,6 +74,8 @@ def calls(name, data, folder):
 def variants(name, data, folder):
     """A fit of three components by each method or classifier."""
     for options in VARIANTS[name]:
+        if options.get("method") == "firth" and data.size * min(data.shape) > 1e11:
+            continue  # every step takes the leverages, and it would run for minutes
         seconds = once(partial(MODELS[name][0], data, 3, **options))[1]
         yield next(iter(options.values())), seconds
 

@@ -46,9 +46,15 @@ def log_odds(logp: Array) -> Array:
 def area_under_curve(score: Array, cases: Array, controls: Array) -> Array:
     """The weighted share of case-control pairs in order; a tie counts half."""
     order = np.argsort(score, -1)
-    score, cases, controls = (
-        np.take_along_axis(np.broadcast_to(each, score.shape), order, -1)
-        for each in (score, cases, controls)
+
+    def ordered(values: Array) -> Array:
+        if order.size == order.shape[-1]:  # one order for all, which is far quicker
+            return values.take(order.ravel(), -1)
+        shape = np.broadcast_shapes(values.shape, order.shape)
+        return np.take_along_axis(np.broadcast_to(values, shape), order, -1)
+
+    score, cases, controls = np.broadcast_arrays(
+        *map(ordered, (score, cases, controls))
     )
     through = np.cumsum(controls, -1)
     rises = score[..., 1:] > score[..., :-1]

@@ -284,22 +284,32 @@ class Survival(Outcome):
             each = map(held.only, range(len(held.target.y)))
             return np.concatenate([self.measure(one, name) for one in each])
         clock = self.over_time(held)
-        if name == "auc":
-            return clock.averaged(clock.auc(self.standardised(held)))
-        return clock.integrated(clock.brier(self.curves(held, clock.times)))[None]
+
+        def of_some(candidates: slice) -> Array:
+            some = held.pick(candidates)
+            if name == "auc":
+                return clock.averaged(clock.auc(self.standardised(some)))[0]
+            return clock.integrated(clock.brier(self.curves(some, clock.times)))
+
+        folds, _, count, _, n = held.predictions.shape
+        parts = spans(count, BLOCK // (n * max(folds, len(clock.times))))
+        return np.concatenate(in_threads(of_some, parts))[None]
 
     def factor(self, held: HeldOut, weights: Array) -> Array:
         full, null = held.flat[0].swapaxes(0, 1)
         rows = held.target.take(held.row[None])
-        likelihood = CoxLikelihood(replace(rows, offset=null[:1]), weights)
         size = np.abs(full - null).max(-1, keepdims=True)
         added = ratio(full - null, size * (size > 1e-10))[:, None]
-
-        def slopes(some: slice) -> Array:
-            which = np.tile(np.arange(len(weights)), len(added[some]))
-            features = np.repeat(added[some], len(weights), 0)
-            return likelihood.fit(features, likelihood.start(features), which).coef
-
-        parts = in_threads(slopes, spans(len(added), BLOCK // weights.size))
-        factors = ratio(np.concatenate(parts).reshape(len(added), -1), size)
-        return np.clip(factors, 0, 1).T[:, None]
+        # The weightings are alike, so the fit under their mean is a close start.
+        if len(weights) > 1:
+            weights = np.vstack([weights.mean(0), weights])
+        likelihood = CoxLikelihood(replace(rows, offset=null[:1]), weights)
+        found = likelihood.fit(
+            added, likelihood.start(added), np.zeros(len(added), int)
+        )
+        slopes, count = found.coef, len(weights) - 1
+        if count:
+            start = np.repeat(slopes * found.converged[:, None, None], count, 0)
+            which = np.tile(np.arange(count) + 1, len(added))
+            slopes = likelihood.fit(np.repeat(added, count, 0), start, which).coef
+        return np.clip(ratio(slopes.reshape(len(added), -1), size), 0, 1).T[:, None]

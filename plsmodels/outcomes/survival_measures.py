@@ -148,8 +148,7 @@ class OverTime:
 
     def auc(self, eta: Array) -> Array:
         """(..., N) to (..., T)."""
-        eta = np.broadcast_to(eta[..., None, :], (*eta.shape[:-1], *self.cases.shape))
-        return area_under_curve(eta, self.cases, self.controls)
+        return area_under_curve(eta[..., None, :], self.cases, self.controls)
 
     def integrated(self, brier: Array) -> Array:
         times, brier = self.times[self.known], brier[..., self.known]
