@@ -11,6 +11,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
+from matplotlib import pyplot
 
 from plsmodels import PlsError, gpls, load, plscox, plsda, plsr
 
@@ -61,6 +62,7 @@ def calls(name, data, folder):
     yield "evaluate", once(lambda: fit.evaluate(data))[1]
     yield "outliers", once(lambda: fit.outliers(data))[1]
     yield "plot", once(fit.plot)[1]
+    pyplot.close()
     yield "report", once(lambda: fit.report(path))[1]
     yield "save", once(lambda: fit.save(path))[1]
     yield "load", once(lambda: load(path))[1]

@@ -15,7 +15,7 @@ from .models.calls import gpls, plscox, plsda, plsr
 from .models.compare import compare
 from .models.saving import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ConvergenceWarning",

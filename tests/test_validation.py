@@ -371,10 +371,11 @@ def test_the_bootstrap_resamples_whole_groups_and_counts_selections():
     assert (found.selection[(coefs[1:] == 0).all(axis=1)] == 0).all()
 
 
-def test_bootstrap_errors_approach_least_squares_theory():
-    data = simulate(400, 3)
+@pytest.mark.parametrize("n", [400, 1500])
+def test_bootstrap_errors_approach_least_squares_theory(n):
+    data = simulate(n, 3)
     fit = plsr(f"y ~ {X}", data, 3)
-    terms = np.column_stack([np.ones(400), predictors(data)])
+    terms = np.column_stack([np.ones(n), predictors(data)])
     influence = np.linalg.pinv(terms) * fit.residuals().to_numpy()
     ratios = fit.bootstrap().coef["std_error"] / np.linalg.norm(influence, axis=1)
     assert ratios.between(0.9, 1.1).all()

@@ -20,7 +20,7 @@ Counts, or an ``offset()``                                  ``gpls``
 # On identical folds of the colon data, their errors differ by about one sample in 62.
 # The probabilities are another matter. Those of textbook PLS-DA have a worse log loss
 # than the 0.65 of ignoring the genes. ``plsda`` repairs them afterwards with a factor
-# fitted on held-out rows, and ``gpls`` needs no repair.
+# fitted on held-out rows; ``gpls`` relies on its ridge penalty, which is enough here.
 
 import numpy as np
 import pandas as pd

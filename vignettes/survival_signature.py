@@ -86,10 +86,12 @@ print(breast.proportional_hazards().round(3))
 # %%
 # Report the signature
 # --------------------
-# The signature is ``coef()``: a weight for each covariate and gene. The bootstrap shows
-# how stable the leading ones are.
+# The signature is ``coef()``: a weight for each covariate and gene. Overfitting
+# inflates those, so report the calibrated hazard ratios. The bootstrap shows how stable
+# the leading weights are.
 
-print(breast.hazard_ratios().loc[breast.vip().nlargest(5).index].round(2))
+ratios = breast.hazard_ratios()[["calibrated", "calibrated_per_sd"]]
+print(ratios.loc[breast.vip().nlargest(5).index].round(2))
 stability = breast.bootstrap(n=500)
 breast.plot("forest", intervals=stability)
 

@@ -219,7 +219,7 @@ class DenseMatrix(Matrix):
 
     def _gram_of(self, rows: Array, weights: Array) -> Array:
         if self._place is not None:  # gathering is far quicker in the stored order
-            order = np.argsort(self._place[rows], kind="stable")
+            order = np.argsort(self._place[rows])
             rows, weights = (np.take_along_axis(a, order, 1) for a in (rows, weights))
         p = self.shape[1]
         grams = np.zeros((len(rows), p, p))

@@ -11,6 +11,8 @@ from .spaces import Metric, RowSpace, Space, StreamedSpace
 
 #: Nanoseconds for each product of two numbers in a Gram matrix.
 GRAM = 0.035
+#: With no more columns than this, an X'X for each fold takes little time or memory.
+NARROW = 400
 
 
 def _multiply(size: int, count: float) -> float:
@@ -24,9 +26,10 @@ def streams(matrix: Matrix, width: int) -> bool:
     return matrix.route is None and width == p and n >= max(4 * p, 2000)
 
 
-def gram_pays(width: int, fits: int) -> bool:
-    """Whether X'X is likely to be formed for so many fits to tall data."""
-    return width <= 40 * max(fits, 10)
+def gram_pays(n: int, p: int, steps: int, fits: int) -> bool:
+    """Whether X'X is likely to be formed, if so many fits to tall data can share it."""
+    with_gram = GRAM * n * p * p + fits * (4 * p * p + steps * _multiply(p * p, 1))
+    return p <= NARROW or with_gram < 2 * steps * _multiply(n * p, fits)
 
 
 def _of_selected(operator: Operator, vectors: int, steps: int) -> tuple[float, float]:

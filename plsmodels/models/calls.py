@@ -143,7 +143,8 @@ def plsda(
         classes. ``False`` gives maximum likelihood.
     priors
         For LDA and QDA: a dict by class, a list, or ``"equal"``. By default the
-        training shares.
+        training shares. On wide data they barely move the boundary; to find a rare
+        class, put a threshold on the calibrated probabilities.
     positive
         Of two classes, the one whose odds are modelled. By default the second.
     calibrate
@@ -198,10 +199,12 @@ def gpls(
         statsmodels family with its canonical link. It can be left out for classes.
     method
         ``"ridge"`` (Fort & Lambert-Lacroix), ``"irpls"`` (Marx), ``"firth"`` (Ding &
-        Gentleman), ``"bastien"`` or ``"plsm2"``. Only ``"ridge"`` always converges.
+        Gentleman), ``"bastien"`` or ``"plsm2"``. The first converges even
+        when the predictors separate the classes.
     penalty
-        For ``"ridge"``; a list is tuned. By default a tenth of the predictors' summed
-        variance, which is p/10 when they are scaled.
+        For ``"ridge"``; a list is tuned. By default a tenth of the summed variance of
+        all the predictors, selected or not, which is p/10 when they are scaled. With a
+        rare class and a weak signal that is too little: tune it upwards.
 
     Examples
     --------
@@ -244,8 +247,8 @@ def plscox(
         ``"deviance"`` (PLS on deviance residuals), ``"two_stage"`` (on the times),
         ``"li_gui"``, ``"bastien"``, ``"mpls"`` or ``"irpls"``.
     calibrate
-        Survival curves are shrunk by a factor fitted on held-out rows. Coefficients
-        and risk scores are always those of the published method.
+        Survival curves and the reported hazard ratios are shrunk by a factor fitted on
+        held-out rows. ``coef`` and risk scores stay those of the published method.
 
     Examples
     --------

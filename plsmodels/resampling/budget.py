@@ -31,11 +31,8 @@ def _footprint(study: Study, recipe: Recipe, ncomp: int, fits: int) -> tuple[int
     width = min(recipe.select or p, p)
     count, small = study.target.z.shape[1] + ncomp, min(n, width)
     path = 2 * count + 4 * q  # vectors
-    gram = n > width and (
-        decomposes
-        or matrix.remote
-        or (matrix.route is None and gram_pays(width, 1 if method.streams else fits))
-    )
+    pays = gram_pays(n, width, ncomp, 1 if method.streams else fits)
+    gram = n > width and (decomposes or matrix.remote or (pays and not matrix.route))
     per_fold = 3 * n + 3 * small**2 * gram + 4 * p * (recipe.power > 0 and width == p)
 
     streamed = streams(matrix, width) and not decomposes and matrix.gaps is None
@@ -71,7 +68,10 @@ def piece_shape(
     arrangements: int = 1,
     extra: int = 0,
 ) -> tuple[int, int]:
-    """How many folds and arrangements to take at once; ``extra`` is per problem."""
+    """How many folds and arrangements to take at once.
+
+    So many ``folds`` can share sums over the rows, and ``extra`` is held per problem.
+    """
     sizes = [
         _footprint(study, recipe, each.ncomp, folds * arrangements)
         for each in procedures

@@ -49,6 +49,13 @@ def _estimate(
     return coef, vip, used.sum(0), failed
 
 
+def _counts(rng: np.random.Generator, total: int, shares: Array, run: int) -> Array:
+    """(run, len(shares)): how often each is drawn."""
+    if run == 1 and total == len(shares) and np.ptp(shares) == 0:  # five times as quick
+        return np.bincount(rng.integers(total, size=total), minlength=total)
+    return rng.multinomial(total, shares, size=run)
+
+
 def _draws(study: Study, scheme: Scheme, draws: slice) -> Array:
     """Resample rows by their frequencies, or whole groups, within each stratum."""
     groups, base = scheme.groups, study.weights
@@ -66,7 +73,7 @@ def _draws(study: Study, scheme: Scheme, draws: slice) -> Array:
     for own, number in zip(counts, runs, strict=True):
         rng = np.random.default_rng([scheme.seed, 2, number])
         for cell, urn in zip(cells, urns, strict=True):
-            own[:, cell] = rng.multinomial(*urn, size=run)
+            own[:, cell] = _counts(rng, *urn, run)
     counts = counts.reshape(-1, len(first))[draws.start % run :][
         : draws.stop - draws.start
     ]
@@ -101,17 +108,21 @@ def _collect(
     return Estimates(np.moveaxis(coefs[:at], 0, -1), vips[:at].T, uses / at, failures)
 
 
-def _pieces(study: Study, procedure: Procedure, count: int) -> list[slice]:
+def _pieces(
+    study: Study, procedure: Procedure, count: int, sharing: int
+) -> list[slice]:
     n, p = study.matrix.shape
     results = 2 * p * (procedure.ncomp + 2 * procedure.outcome.width)
-    step = piece_shape(study, [procedure], count, extra=results + 3 * n)[0]
+    step = piece_shape(study, [procedure], sharing, extra=results + 3 * n)[0]
     return even_spans(count, step)
 
 
 def bootstrap(
     study: Study, procedure: Procedure, scheme: Scheme, count: int, workers: Workers
 ) -> Estimates:
-    pieces = [(study, procedure, scheme, s) for s in _pieces(study, procedure, count)]
+    pieces = [
+        (study, procedure, scheme, s) for s in _pieces(study, procedure, count, 1)
+    ]
     return _collect(workers, _bootstrap_piece, pieces, count)
 
 
@@ -122,7 +133,7 @@ def refit(
     per_sd: bool,
     workers: Workers,
 ) -> Estimates:
-    folds = _pieces(study, procedure, len(training))
+    folds = _pieces(study, procedure, len(training), len(training))
     pieces = [(study, procedure, training[f], per_sd) for f in folds]
     return _collect(workers, _estimate, pieces, len(training))
 

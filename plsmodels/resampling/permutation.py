@@ -149,7 +149,8 @@ def permute(
     if scheme.groups is not None or scheme.splitter is not None or cramped:
         run, step = _on_fresh_folds, 10
     else:
-        kept = procedure.predicted(scheme.n, len(splits))
+        # Each arrangement also has its own order and target, and copies of them.
+        kept = procedure.predicted(scheme.n, len(splits)) + 12 * scheme.n
         step = piece_shape(study, [procedure], len(splits), count + 1)[1]
         step = min(step, study.matrix.room // kept, 500)
         run = _on_fixed_folds

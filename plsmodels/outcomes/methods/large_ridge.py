@@ -14,7 +14,7 @@ from ...arrays import Array, add_diagonal, eigen, flip, ratio
 from ...components.operators import Selected, Whole
 from ...components.path import Path
 from ...components.problems import Problems
-from ...components.routes import gram_pays
+from ...components.routes import NARROW
 from ...components.spaces import ColumnSpace, Metric
 from ...components.task import Task, fixed_path
 from .null import null_fit
@@ -81,7 +81,7 @@ def _by_sketch(task: Task, variance: Array, penalty: Array) -> Operation:
 def _preconditioner(task: Task, variance: Array, penalty: Array) -> Operation:
     """About the inverse curvature, if every row had the mean variance."""
     matrix, p = task.problems.matrix, task.operator.width
-    small = 4 * p <= matrix.shape[0] and gram_pays(p, 1) and matrix.route != "products"
+    small = 4 * p <= matrix.shape[0] and p <= NARROW and matrix.route != "products"
     on_x = (_by_gram if small else _by_sketch)(task, variance, penalty)
     return lambda g: np.concatenate([g[..., :-p] / variance, on_x(g[..., -p:])], -1)
 
