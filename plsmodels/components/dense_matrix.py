@@ -134,7 +134,7 @@ class DenseMatrix(Matrix):
             return super().there_and_back(v, scale)
         # A block at a time, so that the way back finds everything in the cache.
         flat, out = v.reshape(count, n), np.zeros((count, n))
-        for cols in spans(p, BLOCK // (n + count)):
+        for cols in spans(p, BLOCK // 2 // (n + count)):
             block = self._x[:, cols]
             w = (flat @ block).reshape(*v.shape[:2], -1)
             w *= np.square(scale[..., cols])

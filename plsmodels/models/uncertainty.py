@@ -110,8 +110,8 @@ class Intervals(Resampled):
         On wide data a repeated row adds next to nothing, so percentile intervals are
         too short and lie too near zero. Each is therefore widened to cover a t interval
         about the estimate, whose standard errors are raised, by one factor for all the
-        predictors, to the level of a jackknife's (unless the fit selects predictors).
-        On tall data that changes little.
+        predictors, to the level of a jackknife's (unless the fit selects predictors, or
+        has 20 rows or more for each).
         """
         trained, n, level = self._trained, count("n", n, 10), fraction("level", level)
         procedure = self._settled(
@@ -122,9 +122,11 @@ class Intervals(Resampled):
         workers, study = trained.workers("Bootstrapping"), trained.study
         points = self._point_estimates(procedure.ncomp, False)
         folds = replace(scheme, count=estimates.YARDSTICK_FOLDS).split(study.weights)
-        # A jackknife overstates the spread of a selection, which resamples vary enough.
+        # A jackknife overstates the spread of a selection, which resamples vary enough,
+        # and on tall data it would only add its own noise.
+        units = scheme.n if scheme.groups is None else len(np.unique(scheme.groups))
         refits = None
-        if not trained.recipe.selects:
+        if not trained.recipe.selects and units < 20 * len(self._terms):
             refits = estimates.refit(study, procedure, folds.training, False, workers)
         found = estimates.bootstrap(study, procedure, scheme, n, workers)
         draws = self._draws(found)
