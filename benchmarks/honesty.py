@@ -54,8 +54,14 @@ def noise(seed, n, p):
 
 def wide_cohorts(count):
     """Default fits to noise genes beside a covariate whose log hazard ratio is 1."""
-    formula = "Surv(time_z, event) ~ X + adjust(z)"
-    return [plscox(formula, noise(seed, 100, 500)) for seed in range(count)]
+    fits = []
+    for seed in range(count):
+        data = noise(seed, 100, 500)
+        censoring = np.random.default_rng([seed, 1]).exponential(2, 100)
+        death = data["time_z"]
+        data |= {"time": np.minimum(death, censoring), "event": death < censoring}
+        fits.append(plscox(f"{SURV} ~ X + adjust(z)", data))
+    return fits
 
 
 def headline(fit, measure):
@@ -98,8 +104,10 @@ def pure_noise():
         rejected(f.added_value(19) for f in fits),
     )
     fits = wide_cohorts(200)
-    tests = [fit.proportional_hazards().loc["all"] for fit in fits]
-    yield "noise, proportional hazards: p <= 0.05", rejected(tests)
+    for calibrate in (True, False):
+        each = (fit.update(calibrate=calibrate).proportional_hazards() for fit in fits)
+        tests = [table.loc["all"] for table in each]
+        yield f"noise, hazards test, {calibrate=}: p <= 0.05", rejected(tests)
     ratios = pd.DataFrame([fit.hazard_ratios().loc["z"] for fit in fits]).median()
     for name in ("calibrated", "hazard_ratio"):
         yield f"noise, covariate's median log ratio: {name}", np.log(ratios[name])

@@ -99,6 +99,7 @@ def test_true_proportional_hazards_are_rejected_at_the_nominal_rate():
     fits = wide_cohorts(100)
     p = [fit.proportional_hazards().loc["all", "p_value"] for fit in fits]
     assert stats.kstest(p, "uniform").pvalue > 0.001
+    assert stats.binomtest(int(np.less(p, 0.05).sum()), 100, 0.05).pvalue > 0.001
 
 
 def test_noise_genes_do_not_inflate_the_reported_effect_of_a_covariate():

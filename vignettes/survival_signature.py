@@ -78,8 +78,9 @@ print(breast.added_value(n=99))
 #
 # Check the model
 # ---------------
-# There is no sign that a component's effect changes with time. The smallest of the nine
-# single p-values is for grade, and the overall test does not reach 5%.
+# There is no sign that the genes' effect changes with time. The overall test does
+# reject, as it does for the clinical covariates alone, and grade has the smallest
+# single p-value. A fuller analysis would try ``strata(Grade)``.
 
 print(breast.proportional_hazards().round(3))
 
