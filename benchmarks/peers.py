@@ -24,8 +24,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from plsmodels import compare, datasets, gpls, plscox, plsda, plsr
+from plsmodels.arrays import WIDEST_GRAM
 
 from .harness import HEADER, Peer, arrays, in_r, race, table
 
@@ -75,9 +77,11 @@ def validated_fit(name, n, p, ncomp, count, scale, aim, order="F"):
     def with_ikpls(kind, algorithm, jobs):
         x, y = arrays(data)
         ikpls(PLS, algorithm, scale).fit(x, y, ncomp)
-        found = ikpls(kind, algorithm, scale).cross_validate(
-            x, y, ncomp, folds, squared_errors, n_jobs=jobs, verbose=0
-        )
+        # Its fast route forms X'X, and on threads OpenBLAS can crash at such a size.
+        with threadpool_limits(1 if kind is FastPLS and p > WIDEST_GRAM else None):
+            found = ikpls(kind, algorithm, scale).cross_validate(
+                x, y, ncomp, folds, squared_errors, n_jobs=jobs, verbose=0
+            )
         return np.sqrt(sum(found.values()) / n)
 
     routes = [(FastPLS, 2)] if n > p else [(PLS, 1), (FastPLS, 1)]

@@ -13,6 +13,8 @@ Array = NDArray[Any]
 EPS = float(np.finfo(float).eps)
 #: Numbers in a working block: small enough for the cache, large enough for BLAS.
 BLOCK = 400_000
+#: OpenBLAS's threaded symmetric product crashes the process from a side of 15,000.
+WIDEST_GRAM = 8192
 
 
 def spans(length: int, step: int) -> Iterator[slice]:
@@ -29,6 +31,19 @@ def joined(parts: Sequence[Array], axis: int) -> Array:
 def flip(matrices: Array) -> Array:
     """Transpose each matrix of a stack."""
     return matrices.swapaxes(-1, -2)
+
+
+def gram_of(rows: Array, out: Array | None = None) -> Array:
+    """``rows @ rows'``. With a single operand, BLAS does only half of the work."""
+    if (count := rows.shape[-2]) <= WIDEST_GRAM:
+        return np.matmul(rows, flip(rows), out=out)
+    out = np.empty((*rows.shape[:-1], count)) if out is None else out
+    a, b = slice(count // 2), slice(count // 2, count)
+    gram_of(rows[..., a, :], out[..., a, a])
+    gram_of(rows[..., b, :], out[..., b, b])
+    np.matmul(rows[..., a, :], flip(rows[..., b, :]), out=out[..., a, b])
+    out[..., b, a] = flip(out[..., a, b])
+    return out
 
 
 def dot(a: Array, b: Array) -> Array:

@@ -9,7 +9,15 @@ import pandas as pd
 import pytest
 from support import X, close, predictors, simulate, textbook_pls
 
-from plsmodels import ConvergenceWarning, RankWarning, datasets, gpls, plsda, plsr
+from plsmodels import (
+    ConvergenceWarning,
+    RankWarning,
+    arrays,
+    datasets,
+    gpls,
+    plsda,
+    plsr,
+)
 from plsmodels.components import dense_matrix, matrix, routes, spectrum, task
 
 RIDGE = importlib.import_module("plsmodels.outcomes.methods.ridge")
@@ -283,3 +291,11 @@ def test_a_covariate_that_separates_is_named_and_stays_moderate(left, monkeypatc
     assert not fits[0].converged and len(fits[0].notes) == 1
     for size in (0, 2):
         assert fits[0].predict(ncomp=size, type="prob").min(axis=None) > 1e-5
+
+
+@pytest.mark.parametrize("shape", [(23, 5), (2, 3, 16, 7), (5, 9)])
+@pytest.mark.parametrize("order", "CF")
+def test_a_gram_matrix_in_parts_is_the_whole(monkeypatch, shape, order):
+    monkeypatch.setattr(arrays, "WIDEST_GRAM", 4)
+    rows = np.random.default_rng(0).normal(size=shape).copy(order)
+    close(arrays.gram_of(rows), np.einsum("...ik,...jk->...ij", rows, rows), 1e-13)

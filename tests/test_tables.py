@@ -95,3 +95,39 @@ def test_arrow_types_are_not_taken_from_labels(label):
     table[label], table["g7"] = table["site"], table["age"]
     ours = plsr("y ~ . - kind", pytest.importorskip("pyarrow").table(table), 2)
     assert_allclose(ours.coef(), plsr("y ~ . - kind", table, 2).coef(), atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["polars", "arrow", "vectors"])
+def test_a_table_is_not_mistaken_for_the_last_one(kind):
+    table = frame(48, 0).drop(columns=["kind", "site"])
+    as_factor = table.assign(age=np.where(table["age"] > 50, "old", "young"))
+    renamed = table.rename(columns={"g60": "other"})
+    for each in (table, table, as_factor, renamed, table):
+        ours, theirs = (
+            plsr("y ~ .", t, 2).coef() for t in (KINDS[kind][1](each), each)
+        )
+        pd.testing.assert_series_equal(ours, theirs, rtol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", ["Float32", "Int16", "UInt64", "Int128", "Object"])
+@pytest.mark.parametrize("first", [None, 1])
+def test_polars_types_do_not_rest_on_the_first_cell(dtype, first):
+    polars = pytest.importorskip("polars")
+    table = frame(48, 0).drop(columns=["kind", "site"])
+    cells = [first, *table["age"].tolist()[1:]]
+    column = polars.Series("age", cells, getattr(polars, dtype))
+    ours = polars.from_pandas(table).with_columns(column)
+    theirs = table.assign(age=np.array(cells, float))
+    assert_allclose(
+        *(plsr("y ~ .", t, 2, missing="impute").coef() for t in (ours, theirs))
+    )
+
+
+@pytest.mark.parametrize("dtype", ["<f8", ">f8", "f4"])
+@pytest.mark.parametrize("order", "CF")
+def test_vectors_may_lie_anyhow_in_memory(dtype, order):
+    table = frame(48, 0).drop(columns=OTHERS[1:]).astype("f4").astype(float)
+    values = table.to_numpy().astype(dtype, order)
+    ours = plsr("y ~ .", dict(zip(table, values.T, strict=True)), 2)
+    assert_allclose(ours.coef(), plsr("y ~ .", table, 2).coef(), rtol=1e-9)
+    assert np.array_equal(values, table, equal_nan=True)

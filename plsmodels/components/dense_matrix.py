@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import BLOCK, Array, flip, spans
+from ..arrays import BLOCK, Array, flip, gram_of, spans
 from ..threads import LARGE, in_threads
 from .matrix import Matrix, typical_row
 
@@ -208,13 +208,12 @@ class DenseMatrix(Matrix):
     def row_gram(self, scale: Array | None) -> Array:
         (n, p), x = self.shape, self._x
         if scale is None:
-            grams = (x @ x.T)[None]
+            grams = gram_of(x)[None]
         else:
             grams = np.zeros((len(scale), n, n))
             for cols in spans(p, max(BLOCK // 2 // n, 1024)):
                 for gram, each in zip(grams, scale, strict=True):
-                    block = x[:, cols] * each[cols]
-                    gram += block @ block.T
+                    gram += gram_of(x[:, cols] * each[cols])
         return self._restored(flip(self._restored(grams)))
 
     def _gram_of(self, rows: Array, weights: Array) -> Array:
@@ -227,7 +226,7 @@ class DenseMatrix(Matrix):
             block, w = self.rows(rows[folds, part]), weights[folds, part, None]
             if (w != 1).any():
                 block = block * np.sqrt(w)
-            grams[folds] += flip(block) @ block  # one operand: BLAS halves the work
+            grams[folds] += gram_of(flip(block))
         return grams
 
     @cached_property

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array, ratio
+from ..arrays import Array, gram_of, ratio
 
 
 def moments(values: Array, weights: Array) -> Array:
@@ -69,7 +69,7 @@ def jackson_mudholkar_limit(residuals: Array, weights: Array, alpha: float) -> f
     from scipy.special import ndtri
 
     scaled = residuals * np.sqrt(weights / (weights.sum() - 1))[:, None]
-    gram = scaled @ scaled.T if len(scaled) < scaled.shape[1] else scaled.T @ scaled
+    gram = gram_of(scaled if len(scaled) < scaled.shape[1] else scaled.T)
     one, two, three = np.trace(gram), (gram**2).sum(), (gram * (gram @ gram)).sum()
     if not two > 0:
         return 0.0

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ..arrays import EPS, Array, dot, flip, ratio, take_rows
+from ..arrays import EPS, Array, dot, flip, gram_of, ratio, take_rows
 from ..threads import cached
 from .problems import Problems
 from .weightings import Training
@@ -225,7 +225,7 @@ class Selected(Operator):
 
     @cached
     def row_gram(self) -> Array:
-        return flip(self.block) @ self.block
+        return gram_of(flip(self.block))
 
     def cross_products(self, v: Array) -> tuple[Array, Array]:
         weighted = self.block * self.problems.weights[:, :, None]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import BLOCK, Array, spans
+from ..arrays import BLOCK, Array, gram_of, spans
 from ..errors import PlsError
 from .matrix import Matrix, typical_row
 
@@ -96,7 +96,7 @@ def _gram(x: Any, weights: Array) -> Array:
     for rows in spans(n, max(BLOCK // p, 256)):
         block = x[rows].toarray()
         block *= np.sqrt(weights[rows, None])
-        gram += block.T @ block
+        gram += gram_of(block.T)
     return gram
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array, eigen, flip, ratio
+from ..arrays import Array, eigen, flip, gram_of, ratio
 from ..threads import cached
 from .krylov import SPARE, USUAL_STEPS, leading_eigen, most_steps
 from .path import Path
@@ -24,7 +24,7 @@ def _gram(path: Path) -> Array:
     dual = path.dual[:, :, : path.k]
     if isinstance(space, ColumnSpace):
         explained = space.weights(dual)
-        return space.gram - flip(explained) @ explained
+        return space.gram - gram_of(flip(explained))
     gram, root = space.operator.row_gram, _root_weights(path)
     gram = gram - (gram @ flip(dual)) @ basis
     gram -= flip(basis) @ (dual @ gram)

@@ -13,7 +13,17 @@ import pandas as pd
 from ..errors import DataError
 from .cells import index_of, listing, object_index
 from .dask_source import DaskSource, computed, is_dask
-from .sources import Arrow, Frame, Matrix, Polars, Source, Vectors, cells_of, is_sparse
+from .sources import (
+    Arrow,
+    Frame,
+    Matrix,
+    Polars,
+    Source,
+    Vectors,
+    cells_of,
+    is_sparse,
+    labels_of,
+)
 from .table import Table
 
 
@@ -104,7 +114,7 @@ def _read_mapping(data: Mapping[Any, Any], widths: Mapping[str, int]) -> Table:
     sources = list(matrices.values())
     if vectors:
         keys = list(vectors)
-        labels = object_index(keys) if isinstance(keys[0], str) else index_of(keys)
+        labels = labels_of(keys).view() if isinstance(keys[0], str) else index_of(keys)
         sources.append(Vectors(list(vectors.values()), labels))
     return Table(sources, index, {name: at for at, name in enumerate(matrices)})
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from operator import attrgetter
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ import pandas as pd
 from .. import arrays
 from .cells import NUMERIC_KINDS, as_numbers, object_index, plain, try_numbers
 
+T = TypeVar("T")
 # Where the columns go among those asked for, and their values as rows × columns.
 Chunk = tuple[slice | np.ndarray, Any]
 _CHUNK_CELLS = 2**17
@@ -28,6 +29,23 @@ def spans(count: int, depth: int) -> Iterator[slice]:
 
 def is_sparse(value: Any) -> bool:
     return type(value).__module__.startswith("scipy.sparse")
+
+
+class _Last(Generic[T]):
+    """A function that remembers its last answer. Comparing is cheaper than hashing."""
+
+    def __init__(self, function: Callable[[Any], T]) -> None:
+        self.function = function
+        self.last: tuple[Any, T] | None = None
+
+    def __call__(self, key: Any) -> T:
+        if (last := self.last) is None or last[0] != key:
+            last = self.last = key, self.function(key)
+        return last[1]
+
+
+#: A list of names as an Index. As in pandas, a table's next use finds it hashed.
+labels_of = _Last(object_index)
 
 
 class Source:
@@ -68,16 +86,21 @@ class Vectors(Source):
 
     def __init__(self, vectors: list[Any], labels: pd.Index) -> None:
         self.vectors, self.labels, self.height = vectors, labels, len(vectors[0])
-        dtypes = list(map(attrgetter("dtype"), vectors))
-        self.numeric = _flags(dtypes, lambda dtype: dtype.kind in NUMERIC_KINDS)
+        self.dtypes = list(map(attrgetter("dtype"), vectors))
+        self.numeric = _flags(self.dtypes, lambda dtype: dtype.kind in NUMERIC_KINDS)
 
     def column(self, at: int) -> Any:
         return self.vectors[at]
 
     def convert(self, columns: np.ndarray) -> np.ndarray | None:
-        if is_run(columns):
-            return _side_by_side(self.vectors[columns[0] : columns[-1] + 1])
-        return _side_by_side([self.vectors[at] for at in columns.tolist()])
+        if not is_run(columns):
+            return _side_by_side([self.vectors[at] for at in columns.tolist()])
+        run = slice(columns[0], columns[-1] + 1)
+        if self.dtypes[run].count(np.dtype(float)) == len(columns):
+            with suppress(TypeError):  # of strided vectors, which have no plain bytes
+                joined = bytearray().join(self.vectors[run])
+                return np.frombuffer(joined).reshape(len(columns), -1).T
+        return _side_by_side(self.vectors[run])
 
 
 class Matrix(Source):
@@ -174,35 +197,42 @@ class Frame(Source):
 class Polars(Source):
     def __init__(self, frame: Any) -> None:
         self.frame, self.height = frame, frame.height
-        self.labels = object_index(frame.columns)
-        self.numeric = _flags(
-            list(map(type, frame.dtypes)),
-            lambda kind: kind.__name__.startswith(("Float", "Int", "UInt", "Bool")),
-        )
+        self.labels = labels_of(frame.columns).view()
+        # frame.dtypes makes an object for each column, which wakes the collector.
+        first = frame.row(0) if frame.height else [None] * frame.width
+        self.numeric = _flags(list(map(type, first)), {float, int, bool}.__contains__)
+        for at in np.flatnonzero(~self.numeric).tolist():
+            if first[at] is None:
+                kind = type(frame.to_series(at).dtype).__name__
+                self.numeric[at] = kind.startswith(("Float", "Int", "UInt", "Bool"))
 
     def column(self, at: int) -> Any:
         series = self.frame.to_series(at)
         if not self.numeric[at] and type(series.dtype).__name__ == "Enum":
             return pd.Categorical(series.to_numpy(), series.dtype.categories.to_list())
+        if type(series.dtype).__name__.endswith("Int128"):  # which NumPy lacks
+            series = series.cast(float)
         return series.to_numpy()
 
     def convert(self, columns: np.ndarray) -> np.ndarray | None:
-        others = self.labels.delete(columns)
-        if len(others) > 2 * _FEW or (np.diff(columns) < 0).any():
-            frame = self.frame[:, columns.tolist()]  # a name could read as a pattern
+        frame, wanted = self.frame, slice(None)
+        if _nearly_all(columns, self.numeric):
+            wanted = slice(columns[0], columns[-1] + 1)
+        elif len(self.labels) - len(columns) > _FEW or (np.diff(columns) < 0).any():
+            frame = frame[:, columns.tolist()]  # a name could read as a pattern
         else:
-            frame = self.frame.clone()
-            for name in others:  # which spares a query plan over every column
+            frame = frame.clone()
+            for name in self.labels.delete(columns):  # which spares a query plan
                 frame.drop_in_place(name)
-        values = frame.to_numpy()  # of objects, if booleans have gaps
+        values = frame.to_numpy()[:, wanted]  # of objects, if booleans have gaps
         return values if values.dtype.kind in NUMERIC_KINDS else None
 
 
 class Arrow(Source):
     def __init__(self, table: Any) -> None:
         self.table, self.height = table, table.num_rows
-        self.labels = object_index(table.schema.names)
-        ids = _arrow_type_ids(table.schema)
+        labels, ids = _arrow_columns(table.schema)
+        self.labels = labels.view()
         # Arrow's types 1 to 12 are the boolean, the integers and the floats. A tensor
         # takes neither the boolean nor the half float, which is 10.
         self.numeric = (ids >= 1) & (ids <= 12)
@@ -218,11 +248,9 @@ class Arrow(Source):
         if not (self.height and self.fits_tensor[columns].all()):
             return None
         table, wanted = self.table, slice(columns[0], columns[-1] + 1)
-        # To select thousands of columns costs more than to convert a few others too.
-        nearly_all = len(self.labels) - len(columns) <= _FEW
-        if not (nearly_all and self.fits_tensor.all() and is_run(columns)):
+        if not _nearly_all(columns, self.fits_tensor):
             table, wanted = table.select(columns.tolist()), slice(None)
-        batches = table.to_batches() if hasattr(type(table), "to_batches") else [table]
+        batches = [table] if hasattr(type(table), "to_tensor") else table.to_batches()
         tensors = (
             batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()[:, wanted]
             for batch in batches
@@ -233,6 +261,17 @@ class Arrow(Source):
         for tensor in tensors:
             values[at : at + len(tensor)], at = tensor, at + len(tensor)
         return values
+
+
+def _nearly_all(columns: np.ndarray, convertible: np.ndarray) -> bool:
+    """To select thousands of columns costs more than to convert a few others too."""
+    few_others = len(convertible) - len(columns) <= _FEW
+    return few_others and bool(convertible.all()) and is_run(columns)
+
+
+@_Last
+def _arrow_columns(schema: Any) -> tuple[pd.Index, np.ndarray]:
+    return object_index(schema.names), _arrow_type_ids(schema)
 
 
 def _arrow_type_ids(schema: Any) -> np.ndarray:

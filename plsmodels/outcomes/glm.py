@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import BLOCK, Array, add_diagonal, dot, flip, spans
+from ..arrays import BLOCK, Array, add_diagonal, dot, flip, gram_of, spans
 from ..components.path import Path
 from ..components.problems import Problems
 from ..components.spaces import Metric, RowWeights
@@ -27,9 +27,8 @@ def information(features: Array, variance: Array) -> Array:
                 total += (features[..., rows] * variance[:, 0, :, rows]) @ flip(
                     features[..., rows]
                 )
-            else:  # one operand: BLAS halves the work
-                block = features[..., rows] * np.sqrt(variance[:, 0, :, rows])
-                total += block @ flip(block)
+            else:
+                total += gram_of(features[..., rows] * np.sqrt(variance[:, 0, :, rows]))
         return total
     total = np.empty((count, blocks, width, blocks, width))
     for a, b in zip(*np.triu_indices(blocks), strict=True):
