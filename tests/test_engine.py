@@ -15,10 +15,12 @@ from plsmodels import (
     arrays,
     datasets,
     gpls,
+    plscox,
     plsda,
     plsr,
 )
 from plsmodels.components import dense_matrix, matrix, routes, spectrum, task
+from plsmodels.resampling import holdout
 
 RIDGE = importlib.import_module("plsmodels.outcomes.methods.ridge")
 ROUTES = ["products", "streamed", "rows", "columns"]
@@ -186,6 +188,56 @@ def test_a_fit_and_its_validation_stay_within_the_memory_bound(shape, cv):
         assert tracemalloc.get_traced_memory()[1] < 1.5 * x.nbytes + 100e6
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("model", "left"), [(plsda, "y"), (plscox, "Surv(y, event)")])
+def test_nested_validation_of_tall_data_stays_within_the_memory_bound(model, left):
+    x = np.random.default_rng(0).random((50_000, 100))
+    y = x[:, :5].sum(1) + x[::-1, 0] - 0.5
+    data = {"y": y + 1 if model is plscox else y > 2.5, "event": x[::-1, 1] < 0.7}
+    tracemalloc.start()
+    try:
+        assert model(f"{left} ~ X", data | {"X": x}).summary()
+        assert tracemalloc.get_traced_memory()[1] < 1.5 * x.nbytes + 100e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("model", "formula", "options"),
+    [
+        (plsr, "cbind(y, y2) ~ {} + adjust(z)", {"scale": True, "select": [3, 5]}),
+        (plsr, "y ~ {} + offset(z)", {"method": "sparse", "keep": 3, "cv": 3}),
+        (plsda, "three ~ {}", {}),
+        (plsda, "three ~ {}", {"classifier": "logistic"}),
+        (plsda, "two ~ {} + adjust(z)", {"classifier": "max"}),
+        (gpls, "three ~ {} + adjust(z)", {}),
+        (gpls, "count ~ {} + offset(z)", {"family": "poisson", "weights": "w"}),
+        (plscox, "Surv(time, event) ~ {}", {}),
+        (plscox, "Surv(time, event) ~ {} + adjust(z) + strata(site)", {"cv": 4}),
+        (plscox, "Surv(time, event) ~ {} + offset(z)", {"method": "irpls"}),
+    ],
+)
+def test_folds_kept_as_slopes_give_the_same_results(
+    model, formula, options, monkeypatch
+):
+    data = simulate(150, 6).assign(x2=lambda d: d["x2"] + 1e6)
+
+    def results():
+        fit = model(formula.format(X), data, max_ncomp=3, **options)
+        nested, test = fit.cross_validate(4, nested=True), fit.permutation_test(4)
+        found = [fit.cv.table, nested.table, test.null, fit._trained.honest.flat]
+        if model is plscox:
+            found.append(fit.risk_groups(n=3).test.null)
+        return fit._trained.run.held.expand, found
+
+    expand, plain = results()
+    assert expand is None
+    monkeypatch.setattr(holdout, "keeps_slopes", lambda *_: True)
+    expand, found = results()
+    assert expand is not None
+    for ours, theirs in zip(found, plain, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-8, atol=1e-10)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])

@@ -13,16 +13,20 @@ from .path import Path
 from .problems import Problems
 
 
-def in_original_units(path: Path, coef: Array) -> tuple[Array, Array]:
-    """Coefficients (F, P, d, J) on the basis as those on z and X as they were given.
+def on_shifted_terms(path: Path, coef: Array) -> tuple[Array, Array]:
+    """Coefficients (F, P, d, J) on the basis as those on z and X, less their origins.
 
     The results are (F, P, d × L, k), with the intercept first, and (F, P, d × L, p).
     """
     mix = coef @ path.recipe()
-    operator, rows = path.space.operator, coef.shape[2] * path.space.blocks
-    on_x = path.mixed_weights(mix[..., path.k :]).reshape(*mix.shape[:2], rows, -1)
-    on_x, problems = operator.slopes(on_x), operator.problems
-    on_z = mix[..., : path.k].reshape(*mix.shape[:2], rows, -1).copy()
+    shape = (*mix.shape[:2], coef.shape[2] * path.space.blocks, -1)
+    on_x = path.mixed_weights(mix[..., path.k :]).reshape(shape)
+    return mix[..., : path.k].reshape(shape).copy(), path.space.operator.slopes(on_x)
+
+
+def in_original_units(path: Path, coef: Array) -> tuple[Array, Array]:
+    """The same, on z and X as they were given."""
+    (on_z, on_x), problems = on_shifted_terms(path, coef), path.space.operator.problems
     on_z[..., 0] -= on_x @ problems.matrix.origin + on_z @ problems.target.z_origin
     return on_z, on_x
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -11,8 +11,10 @@ import numpy as np
 
 from ..arrays import Array, dot, flip, ratio, take_rows
 from ..components import screens
+from ..components.matrix import Matrix
 from ..components.path import Path
 from ..components.problems import Problems, Target
+from ..components.report import on_shifted_terms
 from ..components.task import Task
 from ..components.weightings import Training
 from ..threads import cached
@@ -63,6 +65,8 @@ class HeldOut:
     target: Target
     training: Training
     factor: Array | None = None  # (F, P, C): calibration learnt elsewhere
+    #: If given, ``predictions`` holds the models' slopes, and this makes the real ones.
+    expand: Callable[[Array, Target, Array | None], Array] | None = None
 
     def pick(self, candidates: Any) -> HeldOut:
         factor = None if self.factor is None else self.factor[:, :, candidates]
@@ -105,10 +109,18 @@ class HeldOut:
     @property
     def own(self) -> Array:
         """(F, P, C, d, m): the predictions of just the held-out rows."""
-        everywhere = self.predictions.shape[-1] != self.rows.shape[-1]
-        return (
-            take_rows(self.predictions, self.rows) if everywhere else self.predictions
-        )
+        if self.expand is not None:
+            return self.expand(self.predictions, self.target, self.rows)
+        if self.predictions.shape[-1] == self.rows.shape[-1]:
+            return self.predictions
+        return take_rows(self.predictions, self.rows)
+
+    @property
+    def everywhere(self) -> Array:
+        """(F, P, C, d, n), for an outcome that needs the training rows' too."""
+        if self.expand is None:
+            return self.predictions
+        return self.expand(self.predictions, self.target, None)
 
     @cached
     def flat(self) -> Array:
@@ -174,6 +186,11 @@ class Outcome(ABC):
     def closed_form(self) -> bool:
         """Whether its second stage needs only cross-products, not the rows."""
         return False
+
+    @property
+    def has_slopes(self) -> bool:
+        """Whether its link is linear in X, so that ``slopes`` can stand for it."""
+        return True
 
     @property
     def blocks(self) -> int:
@@ -245,6 +262,29 @@ class Outcome(ABC):
         self, head: Head, path: Path, sizes: Sequence[int], rows: Array | None
     ) -> Array:
         return self.finish(self.link(head, path, sizes, rows))
+
+    def slopes(self, head: Head, path: Path) -> Array:
+        """The models as coefficients (F, P, C, d, k + p), for ``expand``."""
+        flat = head.coef.reshape(*head.coef.shape[:2], -1, head.coef.shape[-1])
+        both = np.concatenate(on_shifted_terms(path, flat), -1)
+        return both.reshape(*head.coef.shape[:3], -1, both.shape[-1])
+
+    def expand(
+        self, matrix: Matrix, slopes: Array, target: Target, rows: Array | None
+    ) -> Array:
+        """What ``predict`` gives, from the models' ``slopes``."""
+        k, p = target.z.shape[1], matrix.shape[1]
+        z, offset = target.z[None, :, None], target.offset[None, :, None, None]
+        on_x = slopes[..., k:].reshape(len(slopes), -1, p)
+        if rows is None:
+            eta = matrix.right(on_x.reshape(-1, p))
+        else:
+            eta = matrix.right_on(rows, on_x)
+            z, offset = take_rows(z, rows), take_rows(offset, rows)
+        eta = eta.reshape(*slopes.shape[:-1], -1)
+        eta += slopes[..., :k] @ z if k > 1 else slopes[..., :1]
+        eta += offset
+        return self.finish(eta)
 
     def quadratic(self, path: Path, size: int) -> Quadratic | None:
         """The rule on the basis, where it is not linear."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,31 +85,44 @@ class CoxLikelihood(Likelihood):
         Once a size has no finite estimate, no larger one has, and none is tried.
         """
         features, fixed = self.sort(self.features(path)), path.k - self.absorbed
-        everyone, start = np.arange(len(features)), self.start(features[:, :fixed])
-        going, estimates = everyone, []
-        anchor, curvature = np.full(1, np.inf), np.zeros(0)
+        going, start = np.arange(len(features)), self.start(features[:, :fixed])
+        guess, estimates = self._guesser(features), []
         for width in range(fixed, fixed + largest + 1):
-            start = self.extend(start, width)
-            used, found = some(features[:, :width], going), None
-            if features.shape[-1] > TALL and width > fixed + 1 and going is everyone:
-                # One curvature serves many steps and sizes, until the estimate moves.
-                here = self.extend(start, features.shape[1])[:, 0]
-                if np.abs(here - anchor).max() > 0.2:
-                    anchor, curvature = here, self._objective(features)(here, going)[2]
-                found = _maximise(
-                    self._objective(used, None, curvature), start, GUESSED
-                )
+            start, found = self.extend(start, width), None
+            if features.shape[-1] > TALL and width > fixed + 1:
+                found = guess(start) if len(going) == len(start) else None
             if found is None or not found.converged.all():
-                found = Estimate(start.copy(), np.zeros(len(start)), everyone < 0)
-                if len(going):
-                    own = _maximise(self._objective(used, going), start[going])
-                    found.coef[going], found.value[going] = own.coef, own.value
-                    found.converged[going] = own.converged
+                found = self._fit_only(going, features[:, :width], start)
             estimates.append(found)
             start = np.where(found.converged[:, None, None], found.coef, start)
-            if width > fixed and not found.converged.all():
+            if width > fixed:
                 going = np.flatnonzero(found.converged)
         return self.head(path, estimates)
+
+    def _guesser(self, features: Array) -> Callable[[Array], Estimate]:
+        """Fits on the leading features that share a curvature, until they move far."""
+        anchor, curvature = np.full(1, np.inf), np.zeros(0)
+
+        def fit(start: Array) -> Estimate:
+            nonlocal anchor, curvature
+            here = self.extend(start, features.shape[1])[:, 0]
+            if np.abs(here - anchor).max() > 0.2:
+                anchor = here
+                curvature = self._objective(features)(here, np.arange(len(here)))[2]
+            leading = features[:, : start.shape[-1]]
+            return _maximise(self._objective(leading, None, curvature), start, GUESSED)
+
+        return fit
+
+    def _fit_only(self, which: Array, features: Array, start: Array) -> Estimate:
+        """The other problems stay at the start, and count as failed."""
+        count = len(start)
+        found = Estimate(start.copy(), np.zeros(count), np.zeros(count, dtype=bool))
+        if len(which):
+            own = _maximise(self._objective(some(features, which), which), start[which])
+            found.coef[which], found.value[which] = own.coef, own.value
+            found.converged[which] = own.converged
+        return found
 
     def _objective(
         self,

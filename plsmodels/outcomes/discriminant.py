@@ -55,6 +55,10 @@ class Discriminant(Classes):
         return self.classifier in ("lda", "max")
 
     @property
+    def has_slopes(self) -> bool:
+        return self.classifier != "qda"
+
+    @property
     def response_key(self) -> Any:
         return ("indicators", self.scale_y)
 

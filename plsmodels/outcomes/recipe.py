@@ -66,9 +66,9 @@ class Recipe:
         return task.problems.once(key, lambda: self.method.run(task, ncomp))
 
     def predict(
-        self, problems: Problems, sizes: Sequence[int], rows: Array | None
+        self, problems: Problems, sizes: Sequence[int], rows: Array | None, slopes: bool
     ) -> tuple[Array, Array]:
-        """Predictions (F, P, C, d, m) for each size, and which fits converged."""
+        """Each size's predictions (F, P, C, d, m) or slopes, and which converged."""
         task = self.task(problems, max(sizes))
         runs = [list(sizes)] if self.method.nested else [[size] for size in sizes]
         predictions, converged = [], []
@@ -76,7 +76,11 @@ class Recipe:
             path = self.path(task, max(*wanted, 1))
             own = [min(size, path.ncomp) for size in wanted]
             head = self.outcome.regress(path, task, own)
-            predictions.append(self.outcome.predict(head, path, own, rows))
+            predictions.append(
+                self.outcome.slopes(head, path)
+                if slopes
+                else self.outcome.predict(head, path, own, rows)
+            )
             converged.append(
                 head.converged & (path.converged[..., None] | np.equal(own, 0))
             )

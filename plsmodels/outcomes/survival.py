@@ -32,7 +32,7 @@ def shrunken(predictions: Array, factor: Array | float) -> Array:
 
 def centred_risks(held: HeldOut) -> Array:
     """Each fold's linear predictors (F, P, C, n), centred within each stratum."""
-    eta = held.predictions[:, :, :, 0].copy()
+    eta = held.everywhere[:, :, :, 0].copy()
     weights = held.training.weights[:, None, None]
     for stratum in np.unique(held.target.strata):
         inside = (held.target.strata == stratum)[None, :, None]
@@ -182,6 +182,13 @@ class Survival(Outcome):
         null = null if rows is None else take_rows(null, rows)
         return np.concatenate([eta, np.broadcast_to(null, eta.shape)], 3)
 
+    def slopes(self, head: Head, path: Path) -> Array:
+        problems, full = path.space.operator.problems, super().slopes(head, path)
+        coef = null_fit(problems, self.likelihood(problems)).coef
+        null = np.zeros(full.shape)
+        null[..., : path.k] = coef.reshape(*problems.shape, 1, 1, -1)
+        return np.concatenate([full, null], 3)
+
     def gains(self, path: Path, head: Head) -> Array:
         assert head.loglik is not None
         return np.maximum(np.diff(head.loglik), 0)[..., None]
@@ -221,16 +228,15 @@ class Survival(Outcome):
         whole, part = (
             CoxLikelihood(held.target, weights) for weights in (both, trained)
         )
-        eta = np.moveaxis(held.predictions[:, :, :, 0], 2, 0)
-        each = [
-            whole.value(e) - part.value(e)
-            for e in eta.reshape(len(eta), -1, eta.shape[-1])
-        ]
-        return np.reshape(each, (len(eta), *whole.shape)).sum(1).T
+        each = []
+        for candidate in range(held.predictions.shape[2]):
+            eta = held.pick([candidate]).everywhere[:, :, 0, 0].reshape(-1, len(both.T))
+            each.append(whole.value(eta) - part.value(eta))
+        return np.reshape(each, (-1, *whole.shape)).sum(1).T
 
     def curves(self, held: HeldOut, times: Array) -> Array:
         """Held-out survival (C, T, N), each fold with a baseline of its own."""
-        eta = shrunken(held.predictions, self.factors(held))[:, 0]
+        eta = shrunken(held.everywhere, self.factors(held))[:, 0]
         likelihood = CoxLikelihood(held.target, held.training.weights)
         curves = np.empty((eta.shape[1], len(times), len(held.row)))
         for c in range(eta.shape[1]):
@@ -261,7 +267,7 @@ class Survival(Outcome):
         The score is the components' part of the risk, in training standard deviations.
         """
         z, scores = held.target.z[0], []
-        risks = held.predictions[:, 0, 0, 0] - held.target.offset
+        risks = held.everywhere[:, 0, 0, 0] - held.target.offset
         for eta, weights in zip(risks, held.training.weights, strict=True):
             root = np.sqrt(weights)
             part = eta - eta * root @ np.linalg.pinv(z * root) @ z
@@ -291,7 +297,7 @@ class Survival(Outcome):
                 return clock.averaged(clock.auc(self.standardised(some)))[0]
             return clock.integrated(clock.brier(self.curves(some, clock.times)))
 
-        folds, _, count, _, n = held.predictions.shape
+        (folds, _, count), n = held.predictions.shape[:3], len(held.training.base)
         parts = spans(count, BLOCK // (n * max(folds, len(clock.times))))
         return np.concatenate(in_threads(of_some, parts))[None]
 
@@ -309,7 +315,11 @@ class Survival(Outcome):
         )
         slopes, count = found.coef, len(weights) - 1
         if count:
-            start = np.repeat(slopes * found.converged[:, None, None], count, 0)
-            which = np.tile(np.arange(count) + 1, len(added))
-            slopes = likelihood.fit(np.repeat(added, count, 0), start, which).coef
+            start = slopes * found.converged[:, None, None]
+            own, which = np.divmod(np.arange(len(added) * count), count)
+            each = [
+                likelihood.fit(added[own[some]], start[own[some]], which[some] + 1).coef
+                for some in spans(len(own), BLOCK // 2 // len(held.row))
+            ]
+            slopes = np.concatenate(each)
         return np.clip(ratio(slopes.reshape(len(added), -1), size), 0, 1).T[:, None]

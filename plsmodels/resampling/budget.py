@@ -11,6 +11,7 @@ from ..components.routes import gram_pays, streams
 from ..errors import PlsError
 from ..outcomes.recipe import Recipe
 from .procedure import Procedure
+from .splits import Splits
 from .study import Study
 
 #: A job is refused if even a low estimate of its seconds on one core exceeds this.
@@ -92,6 +93,17 @@ def even_spans(length: int, step: int) -> list[slice]:
     count = min(count + count % 2, length) if count > 1 else 1
     ends = [length * piece // count for piece in range(count + 1)]
     return [slice(*pair) for pair in pairwise(ends)]
+
+
+def keeps_slopes(study: Study, procedure: Procedure, splits: Splits) -> bool:
+    """Whether to hold the folds' models, which on tall data predict again cheaply."""
+    matrix, outcome = study.matrix, procedure.outcome
+    plain = matrix.route is None and matrix.gaps is None
+    rows = matrix.shape[0] if procedure.every_row else splits.rows.shape[1]
+    numbers = procedure.predicted(rows, 1) * len(splits)
+    smaller = 4 * (study.target.z.shape[1] + matrix.shape[1]) < rows
+    possible = plain and outcome.has_slopes and study.relearn is None
+    return possible and smaller and numbers > matrix.room // 2
 
 
 def nested_at_once(study: Study, procedure: Procedure, folds: int) -> int:

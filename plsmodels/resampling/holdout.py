@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ..arrays import Array, joined
 from ..outcomes.base import HeldOut
-from .budget import even_spans, piece_shape
+from .budget import even_spans, keeps_slopes, piece_shape
 from .procedure import Procedure
 from .splits import Splits
 from .study import Study
@@ -25,7 +26,11 @@ class Run:
 
 
 def _predict_piece(
-    study: Study, procedures: Sequence[Procedure], splits: Splits, orders: Array | None
+    study: Study,
+    procedures: Sequence[Procedure],
+    slopes: Sequence[bool],
+    splits: Splits,
+    orders: Array | None,
 ) -> list[tuple[Array, Array]]:
     problems = study.problems(splits.training, orders)
     jobs = [
@@ -39,7 +44,7 @@ def _predict_piece(
         if previous is not None and recipe.select != previous.select:
             problems.forget({"path", "selected"})
         rows = None if procedures[i].every_row else splits.rows
-        found[i, j] = recipe.predict(problems, procedures[i].sizes, rows)
+        found[i, j] = recipe.predict(problems, procedures[i].sizes, rows, slopes[i])
         previous = recipe
     problems.forget()
     results = []
@@ -61,7 +66,8 @@ def hold_out(
     arrangements = 1 if orders is None else len(orders)
     step = piece_shape(study, procedures, len(splits), arrangements)[0]
     parts = even_spans(len(splits), step)
-    pieces = [(study, procedures, splits[folds], orders) for folds in parts]
+    slopes = [keeps_slopes(study, each, splits) for each in procedures]
+    pieces = [(study, procedures, slopes, splits[folds], orders) for folds in parts]
     target = study.target if orders is None else study.target.take(orders)
     runs = []
     for folds, found in zip(parts, workers.map(_predict_piece, pieces), strict=True):
@@ -73,6 +79,9 @@ def hold_out(
                 held = HeldOut(
                     predictions, splits.rows, splits.weights, target, splits.training
                 )
+                if slopes[i]:
+                    expand = partial(procedures[i].outcome.expand, study.matrix)
+                    held = replace(held, expand=expand)
                 runs.append(Run(held, converged))
             runs[i].held.predictions[folds], runs[i].converged[folds] = results
     return runs
@@ -81,8 +90,6 @@ def hold_out(
 def part_of(held: HeldOut, folds: slice, splits: Splits) -> HeldOut:
     """Some folds of a run on joined splits, as if it had been on ``splits`` alone."""
     predictions = held.predictions[folds]
-    if predictions.shape[-1] == held.rows.shape[-1]:
+    if held.expand is None and predictions.shape[-1] == held.rows.shape[-1]:
         predictions = predictions[..., : splits.rows.shape[1]]
-    return HeldOut(
-        predictions, splits.rows, splits.weights, held.target, splits.training
-    )
+    return replace(held, predictions=predictions, **vars(splits))

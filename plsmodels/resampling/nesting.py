@@ -36,13 +36,13 @@ def _on_other_folds(
 
     def inside(place: int) -> HeldOut:
         pair, other = pairs.reshape(codes.shape)[place], others[place]
-        if every_row:
+        if every_row or held.expand is not None:
             predictions = held.predictions[pair]
         else:
             halves = held.predictions.reshape(*held.predictions.shape[:-1], 2, width)
             predictions = halves[pair, ..., 1 * (other > folds[place]), :]
-        rows, weights = outer.rows[other], outer.weights[other]
-        return HeldOut(predictions, rows, weights, held.target, held.training[pair])
+        inner = Splits(held.training[pair], outer.rows[other], outer.weights[other])
+        return replace(held, predictions=predictions, **vars(inner))
 
     return inside
 
