@@ -1,6 +1,7 @@
 """A fit and its 10-fold validation through each interface, relative to pandas."""
 
 import anndata
+import numpy as np
 import polars
 import pyarrow
 from scipy.sparse import csr_array
@@ -24,6 +25,16 @@ def forms(data):
     }
 
 
+def timings(fits, rounds=5):
+    """The forms take turns, so that a slow spell of the machine favours none."""
+    found = {label: [] for label in fits}
+    for _ in range(rounds):
+        for label, fit in fits.items():
+            runs = (lambda fit=fit: fit().coef(), lambda fit=fit: fit().cv.table)
+            found[label].append([best_time(run, 0.2)[1] for run in runs])
+    return {label: np.min(each, 0) for label, each in found.items()}
+
+
 def main(wanted):
     print(
         f"{'table':18}{'interface':16}{'fit, s':>9}{'ratio':>7}"
@@ -44,9 +55,7 @@ def main(wanted):
         matrix = {"y": thin["y"], "x": csr_array(arrays(thin)[0])}
         fits["pandas, 5% full"] = lambda thin=thin: plsr("y ~ .", thin, 10)
         fits["sparse, 5% full"] = lambda matrix=matrix: plsr("y ~ .", matrix, 10)
-        for label, fit in fits.items():
-            alone = best_time(lambda fit=fit: fit().coef(), 1)[1]
-            validated = best_time(lambda fit=fit: fit().cv.table, 1)[1]
+        for label, (alone, validated) in timings(fits).items():
             if label.startswith("pandas"):
                 base = alone, validated
             print(
