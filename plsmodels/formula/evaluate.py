@@ -276,6 +276,8 @@ def _operate(node: Node, operands: list[np.ndarray]) -> np.ndarray:
         return result
     if node.op == "!":
         result = operands[0] == 0
+    elif node.op == "^" and node.args[1].op == "number":
+        result = operands[0] ** node.args[1].value  # a scalar keeps squares exact
     else:
         result = {**ARITHMETIC, **TESTS, "^": np.power}[node.op](*operands)
     missing = np.isnan(operands[0]) | np.isnan(operands[-1])
