@@ -176,6 +176,16 @@ def test_the_size_of_the_pieces_changes_nothing(monkeypatch):
         close(ours, theirs)
 
 
+@pytest.mark.parametrize("outlier", [0, 1e9])
+def test_leave_one_out_scales_are_exact_beside_an_outlier(outlier):
+    rng = np.random.default_rng(0)
+    x, base = rng.normal(size=(30, 40)), rng.uniform(1, 2, 30)
+    x[7, 3] += outlier
+    weights = base * (1 - np.eye(30))
+    found = dense_matrix.DenseMatrix(x.copy(), np.zeros(40)).moments(weights)
+    np.testing.assert_allclose(found, [weights @ x, weights @ x**2], 1e-11)
+
+
 @pytest.mark.parametrize(
     ("shape", "cv"), [((100, 100_000), "loo"), ((100_000, 100), 10)]
 )

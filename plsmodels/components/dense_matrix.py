@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from ..arrays import BLOCK, Array, flip, gram_of, spans
 from ..threads import LARGE, in_threads
-from .matrix import Matrix, typical_row
+from .matrix import Finish, Matrix, typical_row
 
 
 def _shifted(x: Array, origin: Array, order: Array | None) -> Array:
@@ -35,6 +34,13 @@ def _shifted(x: Array, origin: Array, order: Array | None) -> Array:
     else:
         in_threads(by_rows, spans(n, BLOCK // 8 // p))
     return out
+
+
+def _lone_gaps(weights: Array) -> Array | None:
+    """The row that each weighting lacks, if they differ in nothing else."""
+    which, rows = np.nonzero(weights != weights.max(0))
+    lone = np.array_equal(which, np.arange(len(weights)))
+    return rows if lone and not weights[which, rows].any() else None
 
 
 class DenseMatrix(Matrix):
@@ -182,20 +188,34 @@ class DenseMatrix(Matrix):
             squares += weights[:, rows] @ np.square(x[rows])
         return sums, squares
 
-    def from_moments(
-        self, weights: Array, finish: Callable[[Array, Array], Array]
-    ) -> Array:
+    def _moments_less_one(
+        self, weights: Array, rows: Array, cols: slice
+    ) -> tuple[Array, Array]:
+        """Of weightings that each lack one of ``rows``: by subtraction, if safe."""
+        base = weights.max(0, keepdims=True)
+        sums, squares = self._moments_of(base, cols)
+        x = self._x[rows, cols]
+        gone = x * base.T[rows]
+        left = np.subtract(squares, np.multiply(x, gone, out=x), out=x)
+        if (left.min(0) < squares / 16).any():  # one row holds most of a column
+            return self._moments_of(weights, cols)
+        return np.subtract(sums, gone, out=gone), left
+
+    def from_moments(self, weights: Array, finish: Finish) -> Array:
         (n, p), weights = self.shape, self._stored(weights)
+        moments = partial(self._moments_of, weights)
+        if len(weights) > 20 and (rows := _lone_gaps(weights)) is not None:
+            moments = partial(self._moments_less_one, weights, rows)
 
         def block(cols: slice) -> Array:  # small enough to finish in the cache
-            return finish(*self._moments_of(weights, cols))
+            return finish(cols, *moments(cols))
 
         blocks = spans(p, max(BLOCK // 2 // (n + 2 * len(weights)), 100))
         large = n * p > LARGE or len(weights) * p > BLOCK
         return np.concatenate(list((in_threads if large else map)(block, blocks)), -1)
 
     def moments(self, weights: Array) -> tuple[Array, Array]:
-        sums, squares = self.from_moments(weights, lambda *both: np.array(both))
+        sums, squares = self.from_moments(weights, lambda _, *both: np.array(both))
         return sums, squares
 
     @cached_property

@@ -16,6 +16,8 @@ from .weightings import Training
 
 #: The numbers that one piece of a job may always hold (40 MB).
 PIECE = 5_000_000
+#: Some columns, and their sums and squares, which it may overwrite, to a statistic.
+Finish = Callable[[slice, Array, Array], Array]
 
 
 def typical_row(x: Array) -> Array:
@@ -73,11 +75,9 @@ class Matrix(ABC):
         w *= scale
         return self.right(w.reshape(-1, w.shape[-1])).reshape(v.shape)
 
-    def from_moments(
-        self, weights: Array, finish: Callable[[Array, Array], Array]
-    ) -> Array:
-        """A statistic of each column's ``moments``, which it may overwrite."""
-        return finish(*self.moments(weights))
+    def from_moments(self, weights: Array, finish: Finish) -> Array:
+        """A statistic of each column's ``moments``."""
+        return finish(np.s_[:], *self.moments(weights))
 
     @abstractmethod
     def row_gram(self, scale: Array | None) -> Array:

@@ -22,8 +22,9 @@ def multipliers(scatter: Array, counts: Array, power: float) -> Array:
     """What each column is multiplied by. A constant column gets zero."""
     if not power:
         return (scatter > 0).astype(float)
-    inverse = np.sqrt(ratio(np.maximum(counts - 1, 0), scatter))
-    return inverse if power == 1 else inverse**power
+    inverse = ratio(np.maximum(counts - 1, 0), scatter)
+    inverse **= power / 2
+    return inverse
 
 
 def per_fold(vectors: Array, matrices: Array) -> Array:
@@ -181,10 +182,10 @@ class Whole(Operator):
         if self.scale is None:
             per_row = problems.matrix.sum_of_squares / problems.matrix.shape[0]
             return per_row * problems.total
-        mean, scatter = problems.moments
-        return dot(
-            self.scale[:, :, 0] ** 2, scatter + problems.total[..., None] * mean**2
-        )
+        (mean, scatter), scale = problems.moments, self.scale[:, :, 0]
+        of_means = np.einsum("...j,...j,...j,...j->...", scale, scale, mean, mean)
+        of_scatter = np.einsum("...j,...j,...j->...", scale, scale, scatter)
+        return of_scatter + problems.total * of_means
 
     @cached
     def grain(self) -> Array:

@@ -106,16 +106,24 @@ class Problems:
 
         ``scale`` is the size of the numbers that went into ``squares``.
         """
-        scatter = squares - sums**2 * ratio(1.0, self.counts)
-        noise = (
-            256 * EPS * scale
-            + self.counts * (4 * EPS * self.matrix.origin[columns]) ** 2
-        )
+        counts = self._counts_of(columns)
+        scatter = squares - sums**2 * ratio(1.0, counts)
+        noise = 256 * EPS * scale
+        noise = noise + counts * (4 * EPS * self.matrix.origin[columns]) ** 2
         scatter[scatter <= noise] = 0
         return scatter
+
+    def _counts_of(self, columns: Array | slice) -> Array:
+        return self.counts if self.matrix.gaps is None else self.counts[..., columns]
 
     @cached
     def moments(self) -> tuple[Array, Array]:
         """Each column's mean (less the origin) and its scatter, both (F, 1, p)."""
-        sums, squares = (m[:, None] for m in self.matrix.moments(self.training.weights))
-        return sums * ratio(1.0, self.counts), self.scatter(sums, squares, squares)
+
+        def finish(columns: slice, sums: Array, squares: Array) -> Array:
+            sums, squares = sums[:, None], squares[:, None]
+            mean = sums * ratio(1.0, self._counts_of(columns))
+            return np.array([mean, self.scatter(sums, squares, squares, columns)])
+
+        mean, scatter = self.matrix.from_moments(self.training.weights, finish)
+        return mean, scatter

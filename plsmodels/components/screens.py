@@ -110,7 +110,7 @@ def _by_class(
     # Slightly short means leave rounding no room to make the scatter zero or less.
     shares = ratio(1 - 1e-13, sizes)
 
-    def finish(*moments: Array) -> Array:
+    def finish(_: slice, *moments: Array) -> Array:
         sums, scatter = (moment.reshape(*sizes.shape[:-1], -1) for moment in moments)
         means = sums * shares
         sums *= means
@@ -118,7 +118,7 @@ def _by_class(
         return statistic(sizes, means, scatter)
 
     if problems.target.z.shape[1] > 1:
-        return finish(*_moments_beyond_covariates(problems, weights))
+        return finish(np.s_[:], *_moments_beyond_covariates(problems, weights))
     return problems.matrix.from_moments(weights.reshape(-1, weights.shape[-1]), finish)
 
 
