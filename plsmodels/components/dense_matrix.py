@@ -36,6 +36,12 @@ def _shifted(x: Array, origin: Array, order: Array | None) -> Array:
     return out
 
 
+def _weighted_gram(block: Array, weights: Array) -> Array:
+    if (weights != 1).any():
+        block = block * np.sqrt(weights)[..., None]
+    return gram_of(flip(block))
+
+
 def _lone_gaps(weights: Array) -> Array | None:
     """The row that each weighting lacks, if they differ in nothing else."""
     which, rows = np.nonzero(weights != weights.max(0))
@@ -243,11 +249,28 @@ class DenseMatrix(Matrix):
         p = self.shape[1]
         grams = np.zeros((len(rows), p, p))
         for folds, part in self._pieces(rows):
-            block, w = self.rows(rows[folds, part]), weights[folds, part, None]
-            if (w != 1).any():
-                block = block * np.sqrt(w)
-            grams[folds] += gram_of(flip(block))
+            block = self.rows(rows[folds, part])
+            grams[folds] += _weighted_gram(block, weights[folds, part])
         return grams
+
+    def foresee(self, v: Array, base: Array) -> None:
+        """Take both sums of each fold in one pass, while a block is in the cache."""
+        if self._folds is None or "_fold_grams" in vars(self):
+            return
+        folds, weighted, p = self._folds, v * base, self.shape[1]
+        grams, crosses = (np.zeros((folds.max() + 1, k, p)) for k in (p, len(v)))
+
+        def add_up(fold: int) -> None:
+            members = np.flatnonzero(folds == fold)
+            for _, part in self._pieces(members[None]):
+                own = members[part]
+                block = self.rows(own)
+                grams[fold] += _weighted_gram(block, base[own])
+                crosses[fold] += weighted.take(own, 1) @ block
+
+        in_threads(add_up, range(len(grams)))
+        self._fold_grams = folds, base, grams
+        self._fold_cross = folds, weighted, crosses
 
     @cached_property
     def _by_column(self) -> Array:

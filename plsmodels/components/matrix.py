@@ -135,6 +135,9 @@ class Matrix(ABC):
         whole, rest = self._leaving(training)
         return np.einsum("fk,k...->f...", 1.0 - whole, kept[2]), rest
 
+    def foresee(self, v: Array, base: Array) -> None:  # noqa: B027
+        """A hint that ``column_gram`` and the ``cross`` of ``v`` come next."""
+
     def column_gram(self, training: Training) -> Array:
         """``X' W X`` (F, p, p)."""
         each = partial(self._grams_by_fold, base=training.base)

@@ -160,6 +160,8 @@ class Whole(Operator):
 
     def cross_products(self, v: Array) -> tuple[Array, Array]:
         problems, training = self.problems, self.problems.training
+        if len(v) == 1:
+            problems.matrix.foresee(v.reshape(-1, v.shape[-1]), training.base)
         gram, cross = problems.matrix.column_gram(training)[:, None], problems.cross(v)
         # The scales come free with these products, which saves a pass over X.
         squares = np.einsum("...ii->...i", gram)
