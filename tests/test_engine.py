@@ -45,7 +45,9 @@ def check_against_loop(x, y, ncomp, scale, tolerance=1e-8, folds=None):
         expected[out] = textbook_pls(x[~out], y[~out], ncomp, scale)(x[out])
     level = y.mean()
     close(fit.cv.predictions() - level, expected - level, tolerance)
-    close(fit.fitted() - level, textbook_pls(x, y, ncomp, scale)(x) - level, tolerance)
+    fitted = textbook_pls(x, y, ncomp, scale)(x) - level
+    close(fit.fitted() - level, fitted, tolerance)
+    return fit, fitted + level
 
 
 @pytest.mark.parametrize("scale", [False, True])
@@ -58,17 +60,20 @@ def test_each_route_equals_the_textbook_loop(route, shape, scale, mean):
     check_against_loop(x, y, 3, scale, folds=np.arange(len(y)))
 
 
+@pytest.mark.parametrize("slopes", [False, True])
 @pytest.mark.parametrize("scale", [False, True])
 @pytest.mark.parametrize("shape", [(40, 120), (150, 30)])
-def test_badly_conditioned_spectra(route, shape, scale):
+def test_badly_conditioned_spectra(route, shape, scale, slopes, monkeypatch):
     """Overlapping peaks whose heights span seven orders: X'X would lose the last."""
+    monkeypatch.setattr(holdout, "keeps_slopes", lambda *_: slopes)
     rng = np.random.default_rng(1)
     grid = np.linspace(0, 1, shape[1])
     peaks = np.exp(-(((grid - np.linspace(0.1, 0.9, 8)[:, None]) / 0.1) ** 2))
     amounts = rng.normal(size=(shape[0], 8))
     x = amounts * np.logspace(0, -7, 8) @ peaks + 1e-3 * amounts[:, :1]
     # The data's own rounding, magnified by the condition number, allows no better.
-    check_against_loop(x, amounts.sum(1), 8, scale, 1e-6)
+    fit, fitted = check_against_loop(x, amounts.sum(1), 8, scale, 1e-6)
+    close(fit.predict(table(x, 0)), fitted, 1e-6)
 
 
 @pytest.mark.parametrize("shape", [(40, 120), (150, 30)])

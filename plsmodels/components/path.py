@@ -11,7 +11,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array, add_diagonal, dot, flip, ratio, take_rows
-from .spaces import Space
+from .spaces import GRAM_DOUBT, Space
 
 
 class Path:
@@ -37,6 +37,7 @@ class Path:
         self.separated = np.zeros((*batch, ncomp), dtype=bool)
         #: The components to report, where they are not the ones that predict.
         self.shown: Path | None = None
+        self._followed = False
         self._covectors: list[Array] = []
         self._weights: list[Array] = []
         self._values: Array | None = None
@@ -93,6 +94,7 @@ class Path:
             image = self.space.kernel(covector)
         square = np.maximum(dot(covector, image)[:, :, 0], 0)
         shrink = ratio(1.0, np.sqrt(square))[..., None, None]
+        self._followed = True
         self._covectors.append(covector * shrink)
         if vetted:
             self.alive = self.alive & (square > 0)
@@ -114,12 +116,30 @@ class Path:
             self._covectors, self._weights = [], [found]
         return self._weights[0]
 
-    def mixed_weights(self, mix: Array) -> Array:
+    def _mixed_weights(self, mix: Array) -> Array:
         """``mix @ weights()``, without forming each weight if it is not yet known."""
         if self._weights:
             return mix @ self.weights()
         mix = mix * self.live[..., None, self.k :]
         return self.space.weights(mix @ np.concatenate(self._covectors, 2))
+
+    def on_terms(self, coef: Array) -> tuple[Array, Array]:
+        """Coefficients on the basis as those on the fixed terms and on the columns."""
+        k, j, recipe = self.k, self.length, self.recipe()
+        mix = coef @ recipe
+        weights = self._mixed_weights(mix[..., k:])
+        if self._followed and self.space.by_products and self._has_faint_score():
+            # X'd rounds anew each time. A faint score magnifies that, so correct it.
+            made = self.space.scores(weights) @ flip(self.dual[:, :, :j])
+            missed = (mix[..., k:] @ self.triangle[:, :, k:j, :j] - made) @ recipe
+            weights += self._mixed_weights(missed[..., k:])
+            mix += missed
+        return mix[..., :k], weights
+
+    def _has_faint_score(self) -> bool:
+        lengths = np.einsum("...ii->...i", self.triangle)[..., self.k :]
+        faint = lengths**2 < GRAM_DOUBT * self.space.operator.size[..., None]
+        return bool((faint & (lengths > 0)).any())
 
     def loadings(self) -> Array:
         """X'M times each component of the basis: (F, P, A, L × width)."""

@@ -18,10 +18,9 @@ def on_shifted_terms(path: Path, coef: Array) -> tuple[Array, Array]:
 
     The results are (F, P, d × L, k), with the intercept first, and (F, P, d × L, p).
     """
-    mix = coef @ path.recipe()
-    shape = (*mix.shape[:2], coef.shape[2] * path.space.blocks, -1)
-    on_x = path.mixed_weights(mix[..., path.k :]).reshape(shape)
-    return mix[..., : path.k].reshape(shape).copy(), path.space.operator.slopes(on_x)
+    shape = (*coef.shape[:2], coef.shape[2] * path.space.blocks, -1)
+    on_z, on_x = (each.reshape(shape) for each in path.on_terms(coef))
+    return on_z.copy(), path.space.operator.slopes(on_x)
 
 
 def in_original_units(path: Path, coef: Array) -> tuple[Array, Array]:
@@ -89,8 +88,7 @@ class Report:
 
     @property
     def projection(self) -> Array:
-        recipe = self.on_basis @ self.path.recipe()
-        return self._wide(recipe[..., self.path.k :] @ self.path.weights())
+        return self._wide(self.path.on_terms(self.on_basis)[1])
 
     @cached
     def _loadings(self) -> Array:

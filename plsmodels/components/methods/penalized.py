@@ -17,10 +17,8 @@ from .pls import pls
 def penalized(task: Task, ncomp: int) -> Path:
     def unpenalised() -> tuple[Path, Array]:
         path = pls(task, task.largest)
-        steps = (
-            path.coef[:, :, 0, path.k :, None] * path.recipe()[..., path.k :, path.k :]
-        )
-        return path, np.cumsum(steps, 2) @ path.weights()
+        leading = np.tri(path.length)[path.k :]
+        return path, path.on_terms(path.coef * leading)[1]
 
     key = ("path", "unpenalised", task.operator, id(task.y), task.largest, task.precise)
     full, slopes = task.problems.once(key, unpenalised)
