@@ -75,11 +75,9 @@ def arrays(frame, outcomes=1):
 
 
 def best_time(run, budget=1.0):
-    """The answer, and the least of up to 20 timings taken within about the budget."""
+    """The answer, and the least of the timings taken within about the budget."""
     timings = []
-    while len(timings) < 20 and (
-        sum(timings) < budget or len(timings) < 2 and timings[0] < 8
-    ):
+    while sum(timings) < budget or len(timings) < 2 and timings[0] < 8:
         started = time.perf_counter()
         answer = run()
         timings.append(time.perf_counter() - started)
@@ -138,10 +136,17 @@ class Peer:
 def race(name, ours, *peers):
     """Print a row per peer. A peer that does a share gives the first of our numbers."""
     answer, seconds = best_time(ours)
+    results = [peer.measure() for peer in peers]
+    # Quick rivals take more turns, so that a slow spell of the machine favours neither.
+    quick = [i for i, found in enumerate(results) if found and found[1] < 1]
+    for _ in range(2 * (seconds < 1)):
+        seconds = min(seconds, best_time(ours)[1])
+        for i in quick:
+            results[i] = min(results[i], peers[i].measure(), key=lambda each: each[1])
     memory = f"{peak_megabytes(ours):.0f}" if seconds < 5 else "-"  # tracing is slow
     left = f"{name:44}{seconds:9.4f}{memory:>6}"
-    for peer in peers:
-        if (found := peer.measure()) is None:
+    for peer, found in zip(peers, results, strict=True):
+        if found is None:
             continue
         theirs = np.ravel(found[0]).astype(float)
         ratio = found[1] / peer.share / seconds

@@ -18,6 +18,8 @@ T = TypeVar("T")
 # Where the columns go among those asked for, and their values as rows × columns.
 Chunk = tuple[slice | np.ndarray, Any]
 _CHUNK_CELLS = 2**17
+#: Joining bytes costs least for each vector, but beyond this NumPy's huge pages win.
+_JOINED_CELLS = 2**22
 _FEW = 16
 _UNBOXED = {np.float64: ("floating", "mixed-integer-float"), np.int64: ("integer",)}
 
@@ -96,7 +98,8 @@ class Vectors(Source):
         if not is_run(columns):
             return _side_by_side([self.vectors[at] for at in columns.tolist()])
         run = slice(columns[0], columns[-1] + 1)
-        if self.dtypes[run].count(np.dtype(float)) == len(columns):
+        small = self.height * len(columns) <= _JOINED_CELLS
+        if small and self.dtypes[run].count(np.dtype(float)) == len(columns):
             with suppress(TypeError):  # of strided vectors, which have no plain bytes
                 joined = bytearray().join(self.vectors[run])
                 return np.frombuffer(joined).reshape(len(columns), -1).T
