@@ -230,7 +230,7 @@ class Survival(Outcome):
         )
         each = []
         for candidate in range(held.predictions.shape[2]):
-            eta = held.pick([candidate]).everywhere[:, :, 0, 0].reshape(-1, len(both.T))
+            eta = np.concatenate(held.pick([candidate]).everywhere[:, :, 0, 0])
             each.append(whole.value(eta) - part.value(eta))
         return np.reshape(each, (-1, *whole.shape)).sum(1).T
 
