@@ -13,7 +13,7 @@ import numpy as np
 from ...arrays import BLOCK, Array, dot, spans, unit
 from ...components.path import Path
 from ...components.task import Task
-from ...threads import in_threads
+from ...threads import LARGE, in_threads
 from ..likelihood import Likelihood, flat
 from ..newton import Estimate
 
@@ -46,8 +46,12 @@ def per_column(task: Task, ncomp: int, *, by_variance: bool = False) -> Path:
         )
         base = likelihood.fit(shared, start)
         start = np.where(base.converged[:, None, None], base.coef, 0.0)
-        blocks = spans(task.operator.width, BLOCK // 2 // (count * n * (width + 2)))
-        parts = in_threads(partial(_slopes, path, likelihood, shared, base), blocks)
+        # Threads repay their hand-overs only on a large job, in larger blocks.
+        size, p = count * n * (width + 2), task.operator.width
+        large = size * p > LARGE // 2
+        blocks = spans(p, BLOCK // (2 if large else 4) // size)
+        fit = partial(_slopes, path, likelihood, shared, base)
+        parts = (in_threads if large else map)(fit, blocks)
         slopes, squares, existed = zip(*parts, strict=True)
         weight = np.hstack(slopes) * (np.hstack(squares) if by_variance else 1)
         path.separated[..., a] = ~np.all(existed, 0).reshape(shape)
