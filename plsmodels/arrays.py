@@ -46,6 +46,13 @@ def gram_of(rows: Array, out: Array | None = None) -> Array:
     return out
 
 
+def weighted_gram(block: Array, weights: Array) -> Array:
+    """``X' W X`` for a block of rows (..., m, p) and their weights (..., m)."""
+    if (weights != 1).any():
+        block = block * np.sqrt(weights)[..., None]
+    return gram_of(flip(block))
+
+
 def dot(a: Array, b: Array) -> Array:
     """Inner products along the last axis."""
     return np.einsum("...i,...i->...", a, b)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, gram_of, spans
+from ..arrays import Array, spans, weighted_gram
 from ..errors import PlsError
 from .dense_matrix import DenseMatrix
 from .matrix import Matrix, typical_row
@@ -199,6 +199,5 @@ def _right_on(block: DenseMatrix, pairs: Array, w: Array) -> Array:
 def _grams(block: DenseMatrix, pairs: Array, weights: Array, count: int) -> Array:
     out = np.zeros((count, block.shape[1], block.shape[1]))
     for fold, own, x in _each_fold(block, pairs):
-        w = weights[own]
-        out[fold] = gram_of(x.T) if (w == 1).all() else x.T * w @ x
+        out[fold] = weighted_gram(x, weights[own])
     return out

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import BLOCK, Array, flip, gram_of, spans
+from ..arrays import BLOCK, Array, flip, gram_of, spans, weighted_gram
 from ..threads import LARGE, in_threads
 from .matrix import Finish, Matrix, typical_row
 
@@ -36,13 +36,7 @@ def _shifted(x: Array, origin: Array, order: Array | None) -> Array:
     return out
 
 
-def _weighted_gram(block: Array, weights: Array) -> Array:
-    if (weights != 1).any():
-        block = block * np.sqrt(weights)[..., None]
-    return gram_of(flip(block))
-
-
-def _lone_gaps(weights: Array) -> Array | None:
+def _rows_left_out(weights: Array) -> Array | None:
     """The row that each weighting lacks, if they differ in nothing else."""
     which, rows = np.nonzero(weights != weights.max(0))
     lone = np.array_equal(which, np.arange(len(weights)))
@@ -210,7 +204,7 @@ class DenseMatrix(Matrix):
     def from_moments(self, weights: Array, finish: Finish) -> Array:
         (n, p), weights = self.shape, self._stored(weights)
         moments = partial(self._moments_of, weights)
-        if len(weights) > 20 and (rows := _lone_gaps(weights)) is not None:
+        if len(weights) > 20 and (rows := _rows_left_out(weights)) is not None:
             moments = partial(self._moments_less_one, weights, rows)
 
         def block(cols: slice) -> Array:  # small enough to finish in the cache
@@ -250,7 +244,7 @@ class DenseMatrix(Matrix):
         grams = np.zeros((len(rows), p, p))
         for folds, part in self._pieces(rows):
             block = self.rows(rows[folds, part])
-            grams[folds] += _weighted_gram(block, weights[folds, part])
+            grams[folds] += weighted_gram(block, weights[folds, part])
         return grams
 
     def foresee(self, v: Array, base: Array) -> None:
@@ -265,7 +259,7 @@ class DenseMatrix(Matrix):
             for _, part in self._pieces(members[None]):
                 own = members[part]
                 block = self.rows(own)
-                grams[fold] += _weighted_gram(block, base[own])
+                grams[fold] += weighted_gram(block, base[own])
                 crosses[fold] += weighted.take(own, 1) @ block
 
         in_threads(add_up, range(len(grams)))

@@ -108,9 +108,8 @@ class Problems:
         """
         counts = self._counts_of(columns)
         scatter = squares - sums**2 * ratio(1.0, counts)
-        noise = 256 * EPS * scale
-        noise = noise + counts * (4 * EPS * self.matrix.origin[columns]) ** 2
-        scatter[scatter <= noise] = 0
+        grain = counts * (4 * EPS * self.matrix.origin[columns]) ** 2
+        scatter[scatter <= 256 * EPS * scale + grain] = 0
         return scatter
 
     def _counts_of(self, columns: Array | slice) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import BLOCK, Array, gram_of, spans
+from ..arrays import BLOCK, Array, spans, weighted_gram
 from ..errors import PlsError
 from .matrix import Matrix, typical_row
 
@@ -94,9 +94,7 @@ def _gram(x: Any, weights: Array) -> Array:
         return (x.T.tocsr() @ weighted).toarray()
     gram = np.zeros((p, p))
     for rows in spans(n, max(BLOCK // p, 256)):
-        block = x[rows].toarray()
-        block *= np.sqrt(weights[rows, None])
-        gram += gram_of(block.T)
+        gram += weighted_gram(x[rows].toarray(), weights[rows])
     return gram
 
 

@@ -86,11 +86,11 @@ class CoxLikelihood(Likelihood):
         """
         features, fixed = self.sort(self.features(path)), path.k - self.absorbed
         going, start = np.arange(len(features)), self.start(features[:, :fixed])
-        guess, estimates = self._guesser(features), []
+        tall, guess, estimates = features.shape[-1] > TALL, self._guesser(features), []
         for width in range(fixed, fixed + largest + 1):
             start, found = self.extend(start, width), None
-            if features.shape[-1] > TALL and width > fixed + 1:
-                found = guess(start) if len(going) == len(start) else None
+            if tall and width > fixed + 1 and len(going) == len(start):
+                found = guess(start)
             if found is None or not found.converged.all():
                 found = self._fit_only(going, features[:, :width], start)
             estimates.append(found)
